@@ -1,0 +1,1 @@
+"""Errors, files, recipes and folder formats."""

@@ -1,0 +1,1 @@
+"""Words to pieces, annotations to classes, scores to trees."""

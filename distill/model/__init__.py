@@ -1,0 +1,1 @@
+"""The networks, their torch backend and their ONNX form."""

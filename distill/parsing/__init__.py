@@ -1,0 +1,1 @@
+"""The parser, its ONNX backend and the segmenter."""

@@ -1,0 +1,1 @@
+"""Sentences, CoNLL-U and scoring."""
