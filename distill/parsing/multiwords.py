@@ -1,0 +1,55 @@
+"""Split a surface token into its syntactic words without inventing any."""
+
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from unicodedata import normalize
+
+LONGEST_ENDING = 12
+
+
+def rule_key(form: str) -> str:
+    """The spelling under which rules are kept: lower case, with plain apostrophes."""
+    return form.lower().replace("’", "'")
+
+
+@dataclass(frozen=True)
+class MultiwordRules:
+    """Only a token seen in training may get words that it does not spell, as "zum" does.
+
+    An unseen token is at most cut, by its ending: "Kim's" gives "Kim" and "'s".
+    """
+
+    tokens: dict[str, list[str]]  # a token's words; a single word forbids a cut by ending
+    endings: dict[str, list[int]]  # the lengths of the words after the first
+
+    def split(self, form: str) -> list[str] | None:
+        """The words of a multiword token, or None for a token that is one word."""
+        key = rule_key(form)
+        # UD allows no space in a multiword token.
+        if len(key) != len(form) or len(form.split()) > 1:
+            return None
+        words = self.tokens.get(key)
+        if words is None:
+            return self._cut_by_ending(form, key)
+        if len(words) == 1:
+            return None
+        if "".join(words) == key:
+            return _cut(form, [len(word) for word in words])
+        if form.isupper() and len(form) > 1:
+            words = [word.upper() for word in words]
+        elif form[0].isupper():
+            words = [words[0].capitalize(), *words[1:]]
+        return [normalize("NFC", word) for word in words]
+
+    def _cut_by_ending(self, form: str, key: str) -> list[str] | None:
+        for start in range(max(1, len(key) - LONGEST_ENDING), len(key)):
+            if lengths := self.endings.get(key[start:]):
+                stem_length = len(key) - sum(lengths)
+                # In a URL, or after bare punctuation, an ending is there by chance.
+                if "/" not in key and any(map(str.isalnum, key[:stem_length])):
+                    return _cut(form, [stem_length, *lengths])
+        return None
+
+
+def _cut(form: str, lengths: list[int]) -> list[str]:
+    return [form[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
