@@ -1,0 +1,61 @@
+"""Treebanks from the UD data set on the Hugging Face hub, turned back into CoNLL-U lines."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from distill.base.errors import InputError
+
+DATASET = "universal-dependencies/universal_dependencies"
+REVISION = "2.18"  # the data set keeps one revision for each UD release
+
+_WORD_COLUMNS = ("tokens", "lemmas", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_ROW_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+# The `comments` column holds these in the place of the comments that have their own column.
+_MARKERS = {"__SENT_ID__": "sent_id", "__TEXT__": "text"}
+
+
+def hub_splits(config: str) -> dict[str, Iterator[str]]:
+    """The CoNLL-U lines of each split that the treebank `config`, such as `nl_alpino`, has."""
+    source = f"hf:{config}"
+    if not config or "/" in config:
+        raise InputError("name a UD treebank on the hub like this: hf:nl_alpino", source)
+    import datasets
+
+    try:
+        splits = datasets.load_dataset(DATASET, config, revision=REVISION)
+    except Exception as error:  # the hub, the network and Arrow each have their own classes
+        cause = f"cannot be loaded from {DATASET} ({str(error)[:200]}); a UD folder works offline"
+        raise InputError(cause, source) from error
+    for rows in splits.values():
+        if missing := [name for name in _WORD_COLUMNS if name not in rows.column_names]:
+            raise InputError(f"the data set lacks the columns {', '.join(missing)}", source)
+    return {
+        str(name): (line for row in rows for line in _sentence_lines(row))
+        for name, rows in splits.items()
+    }
+
+
+def _sentence_lines(row: Mapping[str, Any]) -> Iterator[str]:
+    comments = list(row.get("comments") or ())
+    comments += [marker for marker in _MARKERS if marker not in comments]
+    for comment in comments:
+        if (key := _MARKERS.get(comment)) is None:
+            yield f"# {comment}"
+        elif row.get(key):
+            yield f"# {key} = {row[key]}"
+
+    words = zip(*(row[name] for name in _WORD_COLUMNS), strict=True)
+    rows = [(str(number), *word) for number, word in enumerate(words, 1)]
+    for extra in (*(row.get("mwt") or ()), *(row.get("empty_nodes") or ())):
+        rows.append(tuple(extra.get(name) for name in _ROW_FIELDS))
+    for fields in sorted(rows, key=lambda fields: _place(fields[0])):
+        yield "\t".join("_" if field is None else str(field) for field in fields)
+    yield ""
+
+
+def _place(row_id: str) -> tuple[int, int]:
+    """A sort key: 3-4 comes before 3, and 3.1 after it."""
+    if "-" in row_id:
+        return int(row_id.partition("-")[0]), -1
+    word, _, index = row_id.partition(".")
+    return int(word), int(index or 0)
