@@ -22,7 +22,7 @@ COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 # become a lone surrogate instead, which valid text never holds, and are refused in their line.
 _MARK_BAD_BYTES = "distill-mark-bad-bytes"
 _BAD_BYTES = "\udfff"
-codecs.register_error(_MARK_BAD_BYTES, lambda error: (_BAD_BYTES, error.end))  # type: ignore[attr-defined]
+codecs.register_error(_MARK_BAD_BYTES, lambda error: (_BAD_BYTES, error.end))
 
 
 def display_name(path: str | Path) -> str:

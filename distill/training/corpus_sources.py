@@ -38,7 +38,7 @@ def find_files(source: str | Path) -> list[Path]:
         raise InputError("no such file or folder", source)
     elif not (matches := glob.glob(name, recursive=True)):
         raise InputError("no file matches this pattern", source)
-    files = set()
+    files: set[Path] = set()
     for match in matches:
         if os.path.isdir(match):  # a glob leaves out hidden files, such as those of .git
             inside = glob.glob(os.path.join(glob.escape(match), "**"), recursive=True)

@@ -17,7 +17,7 @@ _N_SAMPLES = 2000
 _N_COMMON = 300
 _MIN_TRAIN_TRIGRAMS = 500
 _FOREIGN_BELOW = 0.7  # of the treebank's own share of common trigrams
-_WARN_ABOVE = 0.4
+_WARN_ABOVE = 0.5
 
 
 def foreign_share(texts: Sequence[str], train: Sequence[Sentence]) -> float:

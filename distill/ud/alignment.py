@@ -1,9 +1,9 @@
 """Pairing the words of two analyses of one text, by the rules of the CoNLL 2018 shared task."""
 
-import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from distill.base.errors import InputError
@@ -64,7 +64,8 @@ class Layout:
 def align(gold: Layout, predicted: Layout) -> list[tuple[int, int]]:
     """Pairs of indices of a gold word and the predicted word that stands for it."""
     if gold.text != predicted.text:
-        offset = len(os.path.commonprefix([gold.text, predicted.text]))
+        characters = enumerate(zip_longest(gold.text, predicted.text))
+        offset = next(offset for offset, (a, b) in characters if a != b)
         raise InputError(
             f"the texts differ: the gold file {gold.describe(offset)}, "
             f"but the predicted file {predicted.describe(offset)}"
