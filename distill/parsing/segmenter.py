@@ -28,6 +28,8 @@ _FULL_STOPS = frozenset(".!?…。！？؟।")
 _JOINER = "\u200d"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _ODD_SPACE = re.compile(r"[^\S ]")
+# A quotation mark, or a pair that stands for one, as in Dutch ,,so'' and LaTeX ``so''.
+_QUOTE = re.compile(r"\"|([,'`])(?<!\1\1)\1(?!\1)")
 
 # A token's form, the space after it if any, and its start and end in the given text.
 _Token = tuple[str, str, int, int]
@@ -39,6 +41,11 @@ def too_long(max_words: int) -> InputError:
     return InputError(
         f"the sentence has more than {max_words:,} words; split it or raise the limit"
     )
+
+
+def for_udpipe(text: str) -> str:
+    """Text as UDPipe gets it, in training too: plain spaces and quotes, and no NUL to end it."""
+    return _QUOTE.sub('"', _ODD_SPACE.sub(" ", text)).replace("\0", "\1")
 
 
 class Segmenter:
@@ -139,15 +146,18 @@ class Segmenter:
 
     def _token_lengths(self, window: str) -> Iterator[tuple[list[int], bool]]:
         """For each of UDPipe's sentences, its tokens' lengths and whether it really ends."""
-        plain = _ODD_SPACE.sub(" ", window).replace("\0", "\1")  # a NUL would end a C string
+        plain = for_udpipe(window)
         error = ProcessingError()
         output = self._pipeline.process(plain, error)
         if error.occurred():
             raise RuntimeError(f"UDPipe failed: {error.message}")
+        if len(plain) < len(window):
+            quotes = _QUOTE.finditer(window)
+            output = re.sub('"', lambda _: next(quotes)[0], output)
         # One sentence a line; a space inside a token comes back as one no-break space.
         sentences = [line.split(" ") for line in output.split("\n") if line]
-        if not plain.isascii() and any(map(_clings, set(plain))):
-            sentences = _rejoin_clusters(sentences, plain)
+        if not window.isascii() and any(map(_clings, set(window))):
+            sentences = _rejoin_clusters(sentences, window)
         for forms in sentences:
             cut_for_length = len(forms) >= _UDPIPE_CUTS_FROM and forms[-1][-1] not in _FULL_STOPS
             yield list(map(len, forms)), not cut_for_length
@@ -204,10 +214,10 @@ def _rejoin_clusters(sentences: list[list[str]], window: str) -> list[list[str]]
     for forms in sentences:
         kept: list[str] = []
         for form in forms:
-            if window[position] == " ":
+            if window[position].isspace():
                 position += 1
             before = window[position - 1] if position else " "
-            if before != " " and (before == _JOINER or _clings(form[0])):
+            if not before.isspace() and (before == _JOINER or _clings(form[0])):
                 last[-1] += form
             else:
                 kept.append(form)

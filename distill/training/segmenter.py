@@ -14,7 +14,9 @@ from unicodedata import category
 
 from distill.base.errors import InputError
 from distill.base.files import write_atomically
+from distill.parsing.segmenter import for_udpipe
 from distill.parsing.segmenter_file import pack_segmenter
+from distill.parsing.tidy_text import tidy
 from distill.training import udpipe_job
 from distill.training.multiwords import learn_multiword_rules
 from distill.ud.sentence import Sentence
@@ -74,13 +76,15 @@ def _job(
     train_tokens = _spread_sample(train, _MAX_TRAIN_SENTENCES)
     dev_tokens = _spread_sample(dev, _MAX_DEV_SENTENCES)
     if all(space for tokens in train_tokens for _, space in tokens[:-1]):
-        guessed = list(map(_attach_punctuation, train_tokens))
-        if guessed != train_tokens:
+        # Teach both styles: real text attaches punctuation, the treebank's own text does not.
+        guessed = list(map(_attach_punctuation, train_tokens[::2]))
+        if guessed != train_tokens[::2]:
             logger.warning(
                 "The treebank has no SpaceAfter=No. The segmenter assumes that punctuation "
-                "attaches to words as in English, and that spaces separate all other tokens."
+                "may attach to words as in English, and that spaces separate all other tokens."
             )
-            train_tokens, dev_tokens = guessed, list(map(_attach_punctuation, dev_tokens))
+            train_tokens[::2] = guessed
+            dev_tokens[::2] = map(_attach_punctuation, dev_tokens[::2])
 
     forms = [form for tokens in train_tokens for form, _ in tokens]
     inner_spaces = sum(len(form.split()) > 1 for form in forms) / len(forms)
@@ -135,8 +139,8 @@ def _as_conllu(sentences: list[_Tokens]) -> str:
     lines = []
     for tokens in sentences:
         for number, (form, space) in enumerate(tokens, 1):
-            # Spaces and NULs are changed just as the segmenter changes them for UDPipe.
-            form = " ".join(form.split()).replace("\0", "\1") or "_"
+            if not form.isalnum():
+                form = for_udpipe(tidy(form)) or "_"
             misc = "_" if space else "SpaceAfter=No"
             lines.append(f"{number}\t{form}\t_\t_\t_\t_\t_\t_\t_\t{misc}\n")
         lines.append("\n")

@@ -13,6 +13,7 @@ from ufal import udpipe
 _SEGMENTS_PER_EPOCH = 10_000
 _SHORTEST_SEGMENT, _GOOD_SEGMENT, _LONGEST_SEGMENT = 10, 25, 50
 _COST = {16: 1.0, 24: 2.2, 64: 10.5}  # of a character, by the network's dimension
+_WORK_FOR_WIDE = 250  # a wide network that has barely trained is far worse than a narrow one
 _MAX_PASSES = 40  # more passes over the treebank only learn it by heart
 _TOY_CHARACTERS = 5000
 
@@ -48,7 +49,7 @@ def plan(job: Job, allowance: float = float("inf")) -> Plan:
         max(job.epochs, 1) * _LONGEST_SEGMENT, _MAX_PASSES * job.n_characters / _SEGMENTS_PER_EPOCH
     )
     affordable = {width: allowance * _SHORTEST_SEGMENT / cost for width, cost in _COST.items()}
-    if not job.spaces_mark_words and affordable[64] >= _GOOD_SEGMENT:
+    if not job.spaces_mark_words and min(useful, affordable[64]) >= _WORK_FOR_WIDE:
         dimension = 64
     else:
         dimension = 24 if affordable[24] >= _GOOD_SEGMENT else 16
