@@ -1,0 +1,58 @@
+"""Small, fast Universal Dependencies parsers, distilled from a fine-tuned encoder.
+
+The names in `__all__` are the public interface. Each is imported on first use, so that
+parsing never waits for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from distill.base.errors import InputError
+    from distill.parsing.parser import Parser
+    from distill.stages.evaluate import evaluate
+    from distill.stages.export import export
+    from distill.stages.info import info
+    from distill.stages.label import label
+    from distill.stages.load import load
+    from distill.stages.parse import parse
+    from distill.stages.run import run
+    from distill.stages.student import student
+    from distill.stages.teacher import teacher
+    from distill.ud.sentence import Sentence, Token, Word
+
+__all__ = [
+    "InputError",
+    "Parser",
+    "Sentence",
+    "Token",
+    "Word",
+    "evaluate",
+    "export",
+    "info",
+    "label",
+    "load",
+    "parse",
+    "run",
+    "student",
+    "teacher",
+]
+
+_CLASS_MODULES = {
+    "InputError": "base.errors",
+    "Parser": "parsing.parser",
+    "Sentence": "ud.sentence",
+    "Token": "ud.sentence",
+    "Word": "ud.sentence",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'distill' has no attribute {name!r}")
+    module = _CLASS_MODULES.get(name, f"stages.{name}")
+    return getattr(import_module(f"distill.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -10,16 +10,6 @@ from pathlib import Path
 
 from distill.base.errors import InputError
 from distill.training.corpus_sources import file_documents, find_files, hub_documents, is_on_hub
-from distill.training.language import foreign_share, warn_if_other_language
-
-__all__ = [
-    "check_corpus",
-    "corpus_fingerprints",
-    "foreign_share",
-    "read_corpus",
-    "sentence_key",
-    "warn_if_other_language",
-]
 
 CHECKED_CHARACTERS = 50_000_000
 SHUFFLED_LINES = 100_000

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from distill.base.errors import InputError
@@ -35,6 +36,16 @@ class Treebank:
     test: list[Sentence]  # may be empty
     fingerprint: str  # of the annotation in each split; paths and comments do not count
     licence: str | None
+    contributors: str | None
+    source_sizes: tuple[int, ...]  # how many of the training sentences each source gave
+
+    @property
+    def label(self) -> str:
+        """Tells one treebank from another, whatever its files are called."""
+        return f"{len(self.train)} training sentences with hash {self.fingerprint[:12]}"
+
+    def train_by_source(self) -> list[list[Sentence]]:
+        return [self.train[a:b] for a, b in pairwise(accumulate(self.source_sizes, initial=0))]
 
     def __repr__(self) -> str:
         sizes = f"{len(self.train)}/{len(self.dev)}/{len(self.test)}"
@@ -55,20 +66,21 @@ def load_treebank(
         raise InputError("no treebank given; name one with --treebank")
     shares = _parse_split(split)
     joined: _Splits = {part: [] for part in SPLITS}
-    names, licences = [], []
+    names, folders, sizes = [], [], []
     for source in sources:
         if str(source).startswith("hf:"):
             name = str(source).removeprefix("hf:")
             splits = _read_hub(name)
         elif os.path.isdir(source):
             name, splits = _read_folder(Path(source), encoding)
-            licences.append(_read_licence(Path(source)))
+            folders.append(Path(source))
         else:
             name = _name_from_file(Path(source)) or "treebank"
             splits = _split_sentences(_read_file(source, encoding), shares, seed)
         if not splits["dev"]:
             _hold_out_dev(splits, str(source), seed)
         names.append(name)
+        sizes.append(len(splits["train"]))
         for part in SPLITS:
             joined[part] += splits[part]
 
@@ -80,7 +92,9 @@ def load_treebank(
         joined["dev"],
         joined["test"],
         _fingerprint(joined),
-        "; ".join(dict.fromkeys(filter(None, licences))) or None,
+        _metadata(folders, "License"),
+        _metadata(folders, "Contributors"),
+        tuple(sizes),
     )
 
 
@@ -151,7 +165,12 @@ def _name_from_file(path: Path) -> str:
     return re.sub(r"(^|[-_. ])(ud[-_])?(train(ing)?|dev|test)(?![a-z]).*", "", stem)
 
 
-def _read_licence(folder: Path) -> str | None:
+def _metadata(folders: Sequence[Path], key: str) -> str | None:
+    values = (_readme_value(folder, key) for folder in folders)
+    return "; ".join(dict.fromkeys(filter(None, values))) or None
+
+
+def _readme_value(folder: Path, key: str) -> str | None:
     for path in sorted(folder.iterdir()):
         if path.name.lower() in ("readme.md", "readme.txt", "readme"):
             try:
@@ -159,7 +178,7 @@ def _read_licence(folder: Path) -> str | None:
             except OSError:
                 continue
             # The metadata block ends the README, so the last such line is the one.
-            if found := re.findall(r"^License:[ \t]*(\S.*)$", text, re.MULTILINE):
+            if found := re.findall(rf"^{key}:[ \t]*(\S.*)$", text, re.MULTILINE):
                 return found[-1].strip()
     return None
 

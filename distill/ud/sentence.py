@@ -1,5 +1,6 @@
 """Sentences, words and tokens. Columns are kept as CoNLL-U writes them, `_` for none."""
 
+import json
 from dataclasses import dataclass, field
 
 
@@ -136,3 +137,9 @@ class Sentence:
             lines.append(word.to_conllu())
         lines += before.get(len(self.words) + 1, ())
         return "\n".join(lines) + "\n\n"
+
+    def to_json(self) -> str:
+        """One line of JSON, with its line end."""
+        words = [{name: getattr(word, name) for name in Word.__slots__} for word in self.words]
+        fields = {"id": self.id, "text": self.text, "words": words}
+        return json.dumps(fields, ensure_ascii=False) + "\n"

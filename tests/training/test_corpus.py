@@ -12,11 +12,10 @@ from distill.training import corpus
 from distill.training.corpus import (
     check_corpus,
     corpus_fingerprints,
-    foreign_share,
     read_corpus,
     sentence_key,
-    warn_if_other_language,
 )
+from distill.training.language import foreign_share, warn_if_other_language
 from distill.ud.conllu import read_conllu
 
 

@@ -1,0 +1,132 @@
+"""The format of checkpoint and parser folders, and how a MODEL argument finds one."""
+
+import json
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from distill.base.errors import InputError
+from distill.base.files import write_atomically
+from distill.base.resources import released_parsers
+
+FORMAT_VERSION = 1
+
+CONFIG = "config.json"
+TOKENIZER = "tokenizer.json"
+SEGMENTER = "segmenter.udpipe"
+LEXICON = "lexicon.json"
+WEIGHTS = "model.safetensors"
+GRAPH = "model.onnx"
+JOB = "job.json"
+TREEBANK = "treebank"
+
+Precision = Literal["int8", "fp16", "fp32"]
+
+
+class Stored(BaseModel):
+    """A JSON file with a format version."""
+
+    indent: ClassVar[int | None] = 1
+
+    format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.parse(path.read_bytes(), path)
+        except OSError as error:
+            raise InputError(error.strerror or str(error), path) from None
+
+    @classmethod
+    def parse(cls, text: str | bytes, path: Path) -> Self:
+        try:
+            fields = json.loads(text)
+            if fields["format_version"] > FORMAT_VERSION:
+                cause = f"format version {fields['format_version']} needs a newer ud-distill"
+                raise InputError(f"{cause}; this one reads up to {FORMAT_VERSION}", path)
+            return cls.model_validate(fields)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            key = ".".join(map(str, fault["loc"]))
+            raise InputError(f"damaged: {key}: {fault['msg']}", path) from None
+        except (ValueError, KeyError, TypeError):
+            raise InputError("damaged, or not written by ud-distill", path) from None
+
+    def write(self, path: Path) -> None:
+        with write_atomically(path) as temporary:
+            temporary.write_text(self.model_dump_json(indent=self.indent) + "\n", encoding="utf-8")
+
+
+class EncoderShape(BaseModel, frozen=True):
+    # bert: post-norm and an end piece. student: pre-norm, a bias by distance, gated layers.
+    layout: Literal["bert", "student"]
+    vocab: int
+    embedding: int
+    hidden: int
+    inner: int
+    layers: int
+    groups: int
+    heads: int
+    activation: Literal["gelu", "relu"]
+    piece_layers: int
+    window: int  # in pieces
+    norm_epsilon: float = 1e-5
+
+    @property
+    def head_size(self) -> int:
+        return self.hidden // self.heads
+
+
+class HeadShape(BaseModel, frozen=True):
+    tag_width: int
+    arc_width: int
+    label_width: int
+
+
+class TreebankRecord(BaseModel):
+    name: str
+    fingerprint: str
+    licence: str | None
+    contributors: str | None
+    train_words: int
+    split_shares: str  # with `split_seed`, how a single file was divided
+    split_seed: int
+
+
+class ModelConfig(Stored):
+    kind: Literal["teacher", "student", "parser"]
+    precision: Precision = "fp32"
+    encoder: EncoderShape
+    head: HeadShape
+    pretrained: str  # the encoder that the teacher started from
+    treebank: TreebankRecord
+    corpora: list[str] = []
+    recipe: dict[str, Any]
+    seed: int
+    command: str = ""
+    identity: str = ""  # tells one finished training from another
+    split: Literal["test", "dev"] = "test"
+    scores: dict[str, float] = {}
+    teacher_scores: dict[str, float] = {}
+    labels: dict[str, list[str]]
+
+
+def find_model(model: str | Path, *, in_run: str = "parser") -> Path:
+    """The folder that a released name or a path means. In a `run` folder, that is `in_run`."""
+    path = Path(model)
+    for folder in (path, path / in_run):
+        if (folder / CONFIG).is_file():
+            return folder
+    released = released_parsers()
+    if model in released:
+        return released[str(model)]
+    if (path / JOB).is_file():
+        raise InputError("holds no finished model; repeat the command that began it", path)
+    if path.exists():
+        raise InputError(f"not a model folder: it has no {CONFIG}", path)
+    raise InputError(f"neither a folder nor a released parser ({', '.join(released)})", path)
+
+
+def read_config(folder: Path) -> ModelConfig:
+    return ModelConfig.read(folder / CONFIG)

@@ -1,0 +1,59 @@
+"""The `distill` command: its subcommands, and how it ends."""
+
+import io
+import logging
+import os
+import sys
+from typing import NoReturn
+
+import typer
+
+from distill.base.errors import InputError
+from distill.cli import evaluate, export, info, label, parse, run, student, teacher
+
+app = typer.Typer(
+    help="Turn a UD treebank and plain text into a small, fast parser. "
+    "Add --debug to any command to see tracebacks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _module in (run, teacher, label, student, export, parse, evaluate, info):
+    app.command(_module.__name__.rpartition(".")[2])(_module.command)
+
+
+class _WarningLines(logging.Handler):
+    """Looks up standard error each time, since a progress bar takes it over."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(f"warning: {record.getMessage()}", file=sys.stderr)
+
+
+def main() -> NoReturn:
+    """Exit with 0 on success, 2 on bad input or usage, 130 on Ctrl-C, and 1 on our own faults."""
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    debug = "--debug" in sys.argv[1:]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # CoNLL-U is UTF-8 and LF in every locale
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n", errors="backslashreplace")
+    logging.getLogger("distill").handlers = [_WarningLines(logging.WARNING)]
+    try:
+        app(arguments, prog_name="distill")
+    except Exception as error:
+        if debug:
+            raise
+        message, status = _describe(error)
+        print(f"error: {' '.join(message.splitlines())}", file=sys.stderr)
+        sys.exit(status)
+    sys.exit(0)
+
+
+def _describe(error: Exception) -> tuple[str, int]:
+    if isinstance(error, InputError):
+        return str(error), 2
+    if isinstance(error, OSError) and error.strerror:
+        return str(InputError(error.strerror, error.filename and os.fsdecode(error.filename))), 2
+    if isinstance(error, ModuleNotFoundError):
+        return f"this command needs {error.name}, which a parse-only install lacks", 2
+    return f"{type(error).__name__}: {error} (--debug shows where)", 1

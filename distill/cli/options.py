@@ -1,0 +1,36 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Treebank = Annotated[
+    list[str],
+    Option(metavar="T", help="A UD folder, one CoNLL-U file, or hf:CONFIG. Repeat to join."),
+]
+_CORPUS = "A text, JSON Lines or Parquet file, a folder, a glob, or hf:NAME[:CONFIG]. Repeatable."
+Corpus = Annotated[list[str], Option(metavar="C", help=_CORPUS)]
+OptionalCorpus = Annotated[list[str] | None, Option(metavar="C", help=_CORPUS)]
+MoreCorpora = Annotated[list[str] | None, Argument(metavar="[C]...", help="More corpora.")]
+Teacher = Annotated[Path, Option(metavar="DIR", help="A teacher's or a run's folder.")]
+Out = Annotated[Path, Option(metavar="DIR", help="Where to write. The same command resumes.")]
+Recipe = Annotated[str, Option(metavar="NAME|FILE", help="A named recipe or a TOML file.")]
+TimeBudget = Annotated[
+    str | None, Option(metavar="TIME", help="Running time over all starts: 90s, 45m, 2h.")
+]
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe key. Repeatable.")
+]
+Seed = Annotated[int, Option(min=0, max=2**32, metavar="N", help="Seed of all random choices.")]
+Device = Annotated[
+    str | None, Option(metavar="NAME", help="cuda, mps or cpu; the first that is there by default.")
+]
+Split = Annotated[
+    str | None,
+    Option(metavar="A/B/C", help="Train/dev/test shares of a one-file treebank; 80/10/10 if new."),
+]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of the input files, if not UTF-8.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+MODEL_HELP = "A parser, checkpoint or run folder, or a released name such as nl."
+Model = Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)]

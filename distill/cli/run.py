@@ -1,0 +1,45 @@
+from typing import Annotated
+
+from typer import Option
+
+import distill
+from distill.base.recipes import parse_settings
+from distill.cli import options
+
+
+def command(
+    treebank: options.Treebank,
+    out: options.Out,
+    corpus: options.OptionalCorpus = None,
+    teacher: Annotated[
+        str, Option(metavar="RECIPE|DIR", help="A recipe, or a finished teacher's folder.")
+    ] = "default",
+    student: options.Recipe = "default",
+    time_budget: options.TimeBudget = None,
+    assignments: options.Set = None,
+    seed: options.Seed = 0,
+    device: options.Device = None,
+    split: options.Split = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Make a parser: teacher, labels, student, int8 export and a report.
+
+    A --set key goes to each recipe that has it, unless it starts with teacher. or student.
+
+    \b
+    distill run --treebank UD_Dutch-Alpino --corpus nl.txt --out runs/nl --time-budget 60m
+    """
+    folder = distill.run(
+        treebank=treebank,
+        out=out,
+        corpus=corpus,
+        teacher=teacher,
+        student=student,
+        time_budget=time_budget,
+        settings=parse_settings(assignments or ()),
+        seed=seed,
+        device=device,
+        split=split,
+        encoding=encoding,
+    )
+    print((folder / "report.md").read_text(encoding="utf-8"), end="")

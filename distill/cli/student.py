@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import distill
+from distill.base.recipes import parse_settings
+from distill.cli import options
+
+
+def command(
+    teacher: options.Teacher,
+    treebank: options.Treebank,
+    out: options.Out,
+    labels: Annotated[
+        Path | None, Option(metavar="DIR", help="A cache that `distill label` wrote.")
+    ] = None,
+    corpus: options.OptionalCorpus = None,
+    recipe: options.Recipe = "default",
+    time_budget: options.TimeBudget = None,
+    assignments: options.Set = None,
+    seed: options.Seed = 0,
+    device: options.Device = None,
+    split: options.Split = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Distill a student, from cached --labels or beside its teacher on a --corpus.
+
+    \b
+    distill student --teacher runs/teacher --treebank UD_Dutch-Alpino --labels runs/labels \\
+        --out runs/student --time-budget 25m
+    """
+    distill.student(
+        teacher=teacher,
+        treebank=treebank,
+        out=out,
+        labels=labels,
+        corpus=corpus,
+        recipe=recipe,
+        time_budget=time_budget,
+        settings=parse_settings(assignments or ()),
+        seed=seed,
+        device=device,
+        split=split,
+        encoding=encoding,
+    )

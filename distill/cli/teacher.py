@@ -1,0 +1,40 @@
+from typing import Annotated
+
+from typer import Option
+
+import distill
+from distill.base.recipes import parse_settings
+from distill.cli import options
+
+
+def command(
+    treebank: options.Treebank,
+    out: options.Out,
+    recipe: options.Recipe = "default",
+    encoder: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="A pretrained encoder instead of the recipe's.")
+    ] = None,
+    time_budget: options.TimeBudget = None,
+    assignments: options.Set = None,
+    seed: options.Seed = 0,
+    device: options.Device = None,
+    split: options.Split = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Fine-tune a pretrained encoder on a treebank, and train the segmenter.
+
+    \b
+    distill teacher --treebank UD_Dutch-Alpino --out runs/teacher --time-budget 25m
+    """
+    distill.teacher(
+        treebank=treebank,
+        out=out,
+        recipe=recipe,
+        encoder=encoder,
+        time_budget=time_budget,
+        settings=parse_settings(assignments or ()),
+        seed=seed,
+        device=device,
+        split=split,
+        encoding=encoding,
+    )

@@ -1,0 +1,50 @@
+"""Annotations to classes."""
+
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+from functools import lru_cache
+
+from distill.encoding.edit_trees import find_rule
+from distill.encoding.lexicon import Lexicon
+from distill.ud.sentence import Sentence
+
+TAG_TASKS = ("upos", "xpos", "feats", "lemma")
+ROOT, ROOT_CLASS = "root", 0
+
+# Per task, one label a word; None where the treebank does not say.
+Annotation = Mapping[str, Sequence[str | None]]
+LabelSets = Mapping[str, Sequence[str]]
+
+_MAX_CLASSES = 1000  # a wider output layer would outweigh a small encoder
+_cached_rule = lru_cache(maxsize=200_000)(find_rule)
+
+
+def annotation_of(sentence: Sentence, lexicon: Lexicon, *, has_features: bool) -> Annotation:
+    words = sentence.words
+    lemmas = zip(words, lexicon.rule_targets(sentence), strict=True)
+    return {
+        "upos": [None if word.upos == "_" else word.upos for word in words],
+        "xpos": [None if word.xpos == "_" else word.xpos for word in words],
+        "feats": [word.feats if has_features else None for word in words],
+        "lemma": [lemma and _cached_rule(word.form, lemma) for word, lemma in lemmas],
+        "deprel": [None if word.deprel == "_" else word.deprel for word in words],
+    }
+
+
+def collect_labels(annotations: Sequence[Annotation]) -> dict[str, list[str]]:
+    """Each task's classes, commonest first. A tagging task without any is left out."""
+    labels = {}
+    for task in (*TAG_TASKS, "deprel"):
+        counts = Counter(label for sentence in annotations for label in sentence[task] if label)
+        # A lemma rule that is seen once is an irregular word, which the lexicon knows.
+        least = 2 if task == "lemma" else 1
+        classes = [label for label, count in counts.most_common(_MAX_CLASSES) if count >= least]
+        if task == "deprel":
+            labels[task] = [ROOT, *([label for label in classes if label != ROOT] or ["dep"])]
+        elif classes:
+            labels[task] = classes
+    return labels
+
+
+def tag_tasks(present: Container[str]) -> list[str]:
+    return [task for task in TAG_TASKS if task in present]

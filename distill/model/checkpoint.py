@@ -1,0 +1,84 @@
+"""A torch model with all that it needs to parse, and the folder that holds it."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+
+from distill.base.errors import InputError
+from distill.base.files import write_atomically
+from distill.base.folders import (
+    CONFIG,
+    LEXICON,
+    SEGMENTER,
+    TOKENIZER,
+    WEIGHTS,
+    ModelConfig,
+    read_config,
+)
+from distill.encoding.batches import Batch, Batcher
+from distill.encoding.decoding import Decoder
+from distill.encoding.lexicon import Lexicon
+from distill.encoding.pieces import PieceSplitter
+from distill.model.network import Network, write_tensors
+from distill.model.torch_backend import TorchBackend
+from distill.parsing.parser import Parser
+from distill.parsing.segmenter import Segmenter
+
+
+@dataclass
+class Checkpoint:
+    folder: Path
+    config: ModelConfig
+    network: Network
+    splitter: PieceSplitter
+    lexicon: Lexicon
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device | str = "cpu") -> Self:
+        config = read_checkpoint_config(folder)
+        network = Network.load(config, folder / WEIGHTS).to(device)
+        splitter = PieceSplitter.load(folder / TOKENIZER)
+        return cls(folder, config, network, splitter, Lexicon.read(folder / LEXICON))
+
+    def save(self) -> None:
+        """The config goes last: a folder that has one is a whole model."""
+        self.splitter.save(self.folder / TOKENIZER)
+        self.lexicon.write(self.folder / LEXICON)
+        write_tensors(self.network.state_dict(), self.folder / WEIGHTS)
+        self.config.write(self.folder / CONFIG)
+
+    @property
+    def batcher(self) -> Batcher:
+        return Batcher(self.splitter, self.config.encoder)
+
+    def segmenter(self) -> Segmenter:
+        return Segmenter(self.folder / SEGMENTER)
+
+    def parser(self) -> Parser:
+        decoder = Decoder(self.config.labels, self.lexicon)
+        return Parser(TorchBackend(self.network), self.batcher, decoder, self.segmenter())
+
+    def batches(
+        self, sentences: Sequence[Sequence[str]], *, batch_pieces: int = 1024
+    ) -> Iterator[tuple[list[int], Batch[np.ndarray]]]:
+        """Length-sorted batches of these lists of words, each with its sentences' indices."""
+        split = [self.splitter.split(forms) for forms in sentences]
+        for group in self.batcher.plan(split, batch_pieces=batch_pieces):
+            yield group, self.batcher.batch([split[index] for index in group])
+
+
+def read_checkpoint_config(folder: Path) -> ModelConfig:
+    config = read_config(folder)
+    if config.kind == "parser":
+        raise InputError("is an exported parser; name a teacher or student checkpoint", folder)
+    return config
+
+
+def carry_over(name: str, source: Path, target: Path) -> None:
+    with write_atomically(target / name) as temporary:
+        shutil.copyfile(source / name, temporary)

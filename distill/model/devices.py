@@ -1,0 +1,25 @@
+"""Choosing a device, and the precision that is fast on it."""
+
+import torch
+
+from distill.base.errors import InputError
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The named device, or else CUDA, then MPS, then the CPU."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    available = [kind for kind, is_there in present.items() if is_there]
+    if name is not None and name not in available:
+        raise InputError(f"{name!r} is not available; use {' or '.join(available)}", "--device")
+    return torch.device(name or available[0])
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    """Emulated bf16 is slower than fp32, so only hardware support counts."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, dtype=torch.bfloat16, enabled=has_fast_bf16(device))

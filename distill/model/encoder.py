@@ -1,0 +1,153 @@
+"""The transformer encoder. One class serves pretrained BERT layouts and the student."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from distill.base.folders import EncoderShape
+from distill.encoding.batches import Batch
+from distill.encoding.decoding import IMPOSSIBLE
+
+
+class DistanceBias(nn.Module):
+    """A learned score for how far one position stands to the left or right of another."""
+
+    # Adam's steps are as large for these few numbers as for any weight; they need larger ones.
+    GAIN = 10.0
+
+    def __init__(self, n_heads: int, *, reach: int) -> None:
+        super().__init__()
+        self.reach = reach
+        self.weight = nn.Parameter(torch.zeros(n_heads, 2 * reach + 2))
+
+    def buckets(self, length: int) -> Tensor:
+        """[from, to]. The root, which stands first, has the last bucket from everywhere."""
+        positions = torch.arange(length, device=self.weight.device)
+        distances = (positions - positions[:, None]).clamp(-self.reach, self.reach)
+        return torch.where(positions == 0, 2 * self.reach + 1, distances + self.reach)
+
+    def forward(self, length: int) -> Tensor:
+        return (self.GAIN * self.weight)[:, self.buckets(length)]  # [n_heads, from, to]
+
+
+class Group(nn.Module):
+    """The matrices that the layers of one group share."""
+
+    def __init__(self, shape: EncoderShape) -> None:
+        super().__init__()
+        self.n_heads = shape.heads
+        self.query_key_value = nn.Linear(shape.hidden, 3 * shape.hidden)
+        self.attention_output = nn.Linear(shape.hidden, shape.hidden)
+        self.expand = nn.Linear(shape.hidden, shape.inner)
+        self.activation = nn.GELU() if shape.activation == "gelu" else nn.ReLU()
+        self.contract = nn.Linear(shape.inner, shape.hidden)
+
+    def split_heads(self, states: Tensor) -> Tensor:
+        """Queries, keys and values: [3, n_rows, n_heads, length, head_size]."""
+        joined = self.query_key_value(states).unflatten(-1, (3, self.n_heads, -1))
+        return joined.permute(2, 0, 3, 1, 4)
+
+    def context(self, states: Tensor, bias: Tensor) -> Tensor:
+        queries, keys, values = self.split_heads(states)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, bias.to(keys.dtype))
+        return mixed.transpose(1, 2).flatten(2)  # [n_rows, length, hidden]
+
+    def attend(self, states: Tensor, bias: Tensor) -> Tensor:
+        return self.attention_output(self.context(states, bias))
+
+    def feed_forward(self, states: Tensor) -> Tensor:
+        return self.contract(self.activation(self.expand(states)))
+
+
+class PostNormLayer(nn.Module):
+    """A layer of BERT, RoBERTa or XLM-R."""
+
+    def __init__(self, shape: EncoderShape) -> None:
+        super().__init__()
+        self.attention_norm = nn.LayerNorm(shape.hidden, eps=shape.norm_epsilon)
+        self.feed_forward_norm = nn.LayerNorm(shape.hidden, eps=shape.norm_epsilon)
+
+    def forward(self, states: Tensor, padding: Tensor, group: Group) -> Tensor:
+        states = self.attention_norm(states + group.attend(states, padding))
+        return self.feed_forward_norm(states + group.feed_forward(states))
+
+
+class GatedLayer(PostNormLayer):
+    """A student's layer: its own norms, gates and distance bias around its group's matrices."""
+
+    def __init__(self, shape: EncoderShape) -> None:
+        super().__init__(shape)
+        self.distance_bias = DistanceBias(shape.heads, reach=16)
+        self.attention_gate = nn.Parameter(torch.ones(shape.hidden))
+        self.feed_forward_gate = nn.Parameter(torch.ones(shape.hidden))
+
+    def forward(self, states: Tensor, padding: Tensor, group: Group) -> Tensor:
+        bias = padding + self.distance_bias(states.shape[1])
+        states = states + self.attention_gate * group.attend(self.attention_norm(states), bias)
+        return states + self.feed_forward_gate * group.feed_forward(self.feed_forward_norm(states))
+
+
+class Encoder(nn.Module):
+    def __init__(self, shape: EncoderShape) -> None:
+        super().__init__()
+        self.shape = shape
+        self.pieces = nn.Embedding(shape.vocab, shape.embedding)
+        self.positions = nn.Parameter(0.1 * torch.randn(shape.window, shape.hidden))
+        is_student = shape.layout == "student"
+        self.projection = nn.Linear(shape.embedding, shape.hidden) if is_student else nn.Identity()
+        self.embedding_norm = (
+            nn.Identity() if is_student else nn.LayerNorm(shape.hidden, eps=shape.norm_epsilon)
+        )
+        self.groups = nn.ModuleList(Group(shape) for _ in range(shape.groups))
+        layer = GatedLayer if is_student else PostNormLayer
+        self.layers = nn.ModuleList(layer(shape) for _ in range(shape.layers))
+        # A few channels of a pretrained encoder dwarf the rest, so its output is standardised.
+        self.state_mean: Tensor | None
+        self.state_deviation: Tensor | None
+        statistics = (shape.layers, shape.hidden)
+        self.register_buffer("state_mean", None if is_student else torch.zeros(statistics))
+        self.register_buffer("state_deviation", None if is_student else torch.ones(statistics))
+
+    def group_of(self, depth: int) -> Group:
+        group = self.groups[depth * self.shape.groups // self.shape.layers]
+        assert isinstance(group, Group)
+        return group
+
+    def embed(self, vectors: Tensor) -> Tensor:
+        return self.embedding_norm(self.projection(vectors) + self.positions[: vectors.shape[1]])
+
+    def forward(self, batch: Batch[Tensor]) -> Tensor:
+        """Every layer's vector for every word: [n_layers, batch, 1 + n_words, hidden]."""
+        states = self.embed(self.pieces(batch.pieces))
+        padding = padding_bias(batch.piece_counts, states.shape[1])
+        by_layer = []
+        for depth, layer in enumerate(self.layers):
+            states = layer(states, padding, self.group_of(depth))
+            slots = pool_pieces(states, batch) if depth < self.shape.piece_layers else states
+            if depth + 1 == self.shape.piece_layers:
+                states, padding = slots, padding_bias(batch.slot_counts, slots.shape[1])
+            by_layer.append(take_rows(slots, batch.word_slots))
+        return self.standardise(torch.stack(by_layer))
+
+    def standardise(self, by_layer: Tensor) -> Tensor:
+        if self.state_mean is None or self.state_deviation is None:
+            return by_layer
+        return (by_layer - self.state_mean[:, None, None]) / self.state_deviation[:, None, None]
+
+
+def is_present(counts: Tensor, length: int) -> Tensor:
+    return torch.arange(length, device=counts.device) < counts[:, None]  # [n_rows, length]
+
+
+def padding_bias(counts: Tensor, length: int) -> Tensor:
+    return (IMPOSSIBLE * ~is_present(counts, length))[:, None, None, :]  # [n_rows, 1, 1, length]
+
+
+def take_rows(states: Tensor, indices: Tensor) -> Tensor:
+    """Pick vectors from [n_rows, length, width] by their flattened position."""
+    return states.flatten(0, 1).index_select(0, indices.flatten()).unflatten(0, indices.shape)
+
+
+def pool_pieces(states: Tensor, batch: Batch[Tensor]) -> Tensor:
+    """A word is the mean of its first and last piece: [n_rows, n_slots, width]."""
+    return (take_rows(states, batch.first_pieces) + take_rows(states, batch.last_pieces)) / 2

@@ -1,0 +1,64 @@
+"""An encoder under the shared head. Teacher and student differ only in their shapes."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from distill.base.errors import InputError
+from distill.base.files import write_atomically
+from distill.base.folders import ModelConfig
+from distill.encoding.batches import Batch
+from distill.model.encoder import Encoder
+from distill.model.head import Head
+
+
+class Network(nn.Module):
+    def __init__(self, config: ModelConfig, encoder: Encoder | None = None) -> None:
+        super().__init__()
+        shape = config.encoder
+        self.encoder = Encoder(shape) if encoder is None else encoder
+        self.head = Head(config.head, config.labels, n_layers=shape.layers, width=shape.hidden)
+
+    @classmethod
+    def load(cls, config: ModelConfig, path: Path) -> Self:
+        with torch.device("meta"):  # a teacher's random start would take longer than its loading
+            network = cls(config)
+        try:
+            network.load_state_dict(read_tensors(path), assign=True)
+        except RuntimeError:
+            raise InputError("does not fit the shape in config.json", path) from None
+        return network.eval()
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.layer_mix.device
+
+    def tensors(self, batch: Batch[np.ndarray]) -> Batch[Tensor]:
+        return Batch(*(torch.from_numpy(array).to(self.device) for array in batch))
+
+    def forward(self, batch: Batch[Tensor]) -> dict[str, Tensor]:
+        return self.head(self.encoder(batch))
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    try:
+        return load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"damaged or missing: {error}", path) from None
+
+
+def write_tensors(
+    tensors: dict[str, Tensor], path: Path, metadata: dict[str, str] | None = None
+) -> None:
+    with write_atomically(path) as temporary:
+        mode = temporary.stat().st_mode
+        try:
+            save_file({name: t.contiguous() for name, t in tensors.items()}, temporary, metadata)
+        except SafetensorError as error:
+            raise InputError(f"cannot be written: {error}", path) from None
+        temporary.chmod(mode)  # safetensors makes its files private

@@ -1,0 +1,16 @@
+"""What a parser needs from whatever runs its network."""
+
+from typing import Protocol
+
+import numpy as np
+
+from distill.encoding.batches import Batch
+from distill.encoding.decoding import Scores
+
+
+class Backend(Protocol):
+    name: str
+    batch_pieces: int  # the size of batch that suits it
+    workers: int  # how many batches it likes to be given at once
+
+    def score(self, batch: Batch[np.ndarray]) -> Scores: ...

@@ -1,0 +1,43 @@
+"""Running an exported parser on ONNX Runtime."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from distill.base.errors import InputError
+from distill.encoding.batches import Batch
+from distill.encoding.decoding import Scores
+
+_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+
+
+class OnnxBackend:
+    """One single-threaded call a core, which beats one call that is spread over the cores."""
+
+    name = "onnxruntime"
+
+    def __init__(self, graph: Path | bytes, *, threads: int, device: str = "cpu") -> None:
+        if _PROVIDERS.get(device) not in onnxruntime.get_available_providers():
+            raise InputError(
+                f"ONNX Runtime cannot use {device!r} here; use cpu, or cuda with onnxruntime-gpu",
+                "--device",
+            )
+        self.workers = threads
+        self.batch_pieces = 512 if device == "cpu" else 16384
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # it is kept by input shape, and ours seldom repeat
+        options.log_severity_level = 4  # faults arrive as exceptions
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, [_PROVIDERS[device]])
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            if isinstance(graph, bytes):
+                raise
+            raise InputError(f"damaged or missing: {error}", graph) from None
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        self._outputs = [node.name for node in self._session.get_outputs()]
+
+    def score(self, batch: Batch[np.ndarray]) -> Scores:
+        inputs = {name: getattr(batch, name) for name in self._inputs}
+        return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))

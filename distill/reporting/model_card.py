@@ -1,0 +1,56 @@
+"""The README.md of an exported parser."""
+
+from distill.base.folders import ModelConfig
+from distill.reporting.tables import HEADLINE_SCORES, escape, markdown_table, score_cells
+
+
+def model_card(config: ModelConfig, size_mib: float) -> str:
+    shape, treebank = config.encoder, config.treebank
+    name = escape(treebank.name)
+    scores = markdown_table(
+        ["model", *HEADLINE_SCORES],
+        [
+            [f"this parser ({config.precision})", *score_cells(config.scores)],
+            ["its teacher", *score_cells(config.teacher_scores)],
+        ],
+    )
+    if treebank.licence:
+        licence = (
+            f"The treebank's licence is {escape(treebank.licence)}. Share this parser under the "
+            "same terms: it is derived from the treebank, and its lexicon lists its words."
+        )
+    else:
+        licence = (
+            "The treebank's README names no licence. Check its terms before you share this "
+            "parser: it is derived from the treebank, and its lexicon lists its words."
+        )
+    credit = f", annotated by {escape(treebank.contributors)}" if treebank.contributors else ""
+    corpora = ", ".join(map(escape, config.corpora))
+    text = f"{corpora}, model-labelled by the teacher" if corpora else "none but the treebank's"
+    return f"""# Dependency parser for {name}
+
+A Universal Dependencies segmenter, tagger, lemmatiser and parser, made with ud-distill.
+It has {shape.layers} layers of width {shape.hidden} in {shape.groups} groups and \
+{shape.vocab:,} pieces, and takes {size_mib:.1f} MiB in {config.precision}.
+
+    distill parse THIS_FOLDER text.txt
+
+## Scores
+
+On the {config.split} set, with gold words:
+
+{scores}
+## Data
+
+- Treebank: {name} ({treebank.train_words:,} training words){credit}.
+- Unlabeled text: {text}.
+- Teacher: {escape(config.pretrained)}, fine-tuned on the treebank.
+
+It was trained with:
+
+    {" ".join(config.command.splitlines())}
+
+## Licence
+
+{licence} The licences of the encoder and of the text may apply too.
+"""

@@ -1,0 +1,59 @@
+"""Turning a checkpoint into a parser that runs without torch."""
+
+import logging
+from pathlib import Path
+from typing import get_args
+
+from distill.base.errors import InputError
+from distill.base.files import build_folder, check_writable, folder_size_mib
+from distill.base.folders import (
+    CONFIG,
+    GRAPH,
+    LEXICON,
+    SEGMENTER,
+    TOKENIZER,
+    Precision,
+    find_model,
+)
+from distill.model.checkpoint import Checkpoint, carry_over
+from distill.model.onnx_export import to_onnx
+from distill.reporting.measure import accuracy
+from distill.reporting.model_card import model_card
+from distill.stages.load import load
+from distill.training.progress import say
+from distill.training.stored_splits import read_split
+
+logger = logging.getLogger(__name__)
+
+_CARRIED = (TOKENIZER, LEXICON, SEGMENTER)
+_CARD = "README.md"
+_NOTABLE_LOSS = 1.0  # LAS
+
+
+def export(checkpoint: str | Path, *, out: str | Path, precision: Precision = "int8") -> Path:
+    """Write a parser folder and score it. Returns that folder."""
+    if precision not in get_args(Precision):
+        raise InputError(f"{precision!r} is none of int8, fp16 and fp32", "--precision")
+    source, target = find_model(checkpoint, in_run="student"), Path(out)
+    check_writable(target)
+    present = {path.name for path in target.glob("*")}
+    if present and (GRAPH not in present or present - {*_CARRIED, _CARD, CONFIG, GRAPH}):
+        raise InputError("holds other files than a parser's; name a new or empty folder", target)
+
+    model = Checkpoint.load(source)
+    calibration = [sentence.forms for sentence in read_split(source, "calibration")]
+    samples = (batch for _, batch in model.batches(calibration, batch_pieces=512))
+    config = model.config.model_copy(update={"kind": "parser", "precision": precision})
+    with build_folder(target) as folder:
+        (folder / GRAPH).write_bytes(to_onnx(model.network, precision, samples))
+        for name in _CARRIED:
+            carry_over(name, source, folder)
+        config.write(folder / CONFIG)
+        config.scores = accuracy(load(folder), read_split(source, config.split))
+        config.write(folder / CONFIG)
+        (folder / _CARD).write_text(model_card(config, folder_size_mib(folder)), encoding="utf-8")
+    las, before = config.scores["LAS"], model.config.scores["LAS"]
+    if before - las > _NOTABLE_LOSS:
+        logger.warning("%s costs this model %.1f LAS; fp32 costs none.", precision, before - las)
+    say(f"parser: {config.split} LAS {las:.2f} in {precision}, saved in {target}")
+    return target

@@ -1,0 +1,34 @@
+"""Describing a model, or what comes with the package."""
+
+from pathlib import Path
+from typing import Any
+
+from distill.base.files import folder_size_mib
+from distill.base.folders import find_model, read_config
+from distill.base.resources import recipe_names, released_parsers
+
+_SHAPE = ("layers", "groups", "hidden", "embedding", "inner", "heads", "vocab", "activation")
+
+
+def info(model: str | Path | None = None) -> dict[str, Any]:
+    """A model's shape, size and scores. Without one, the released parsers and the recipes."""
+    if model is None:
+        return {
+            "parsers": {name: info(folder) for name, folder in released_parsers().items()},
+            "teacher_recipes": recipe_names("teachers"),
+            "student_recipes": recipe_names("students"),
+        }
+    folder = find_model(model)
+    config = read_config(folder)
+    return {
+        "path": str(folder.absolute()),
+        "kind": config.kind,
+        "format_version": config.format_version,
+        "size_mib": round(folder_size_mib(folder), 2),
+        "student": {key: getattr(config.encoder, key) for key in _SHAPE},
+        "precision": config.precision,
+        "treebank": config.treebank.name,
+        "scores": config.scores,
+        "teacher_scores": config.teacher_scores,
+        "split": config.split,
+    }

@@ -1,0 +1,133 @@
+"""Caching a teacher's outputs for a corpus and for its own treebank."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import torch
+
+from distill.base.clock import Clock, parse_duration
+from distill.base.errors import InputError
+from distill.base.folders import find_model
+from distill.model.checkpoint import Checkpoint, read_checkpoint_config
+from distill.model.devices import choose_device
+from distill.stages.arguments import Duration, Sources, as_list, short_name
+from distill.training.corpus import check_corpus, corpus_fingerprints, read_corpus
+from distill.training.corpus_sources import is_on_hub
+from distill.training.estimates import labelling_cost
+from distill.training.job import Job, open_job
+from distill.training.label_cache import LabelCache
+from distill.training.labeller import Labeller
+from distill.training.labelling import CorpusSentences, fill_cache, treebank_passages
+from distill.training.language import warn_if_other_language
+from distill.training.progress import say
+from distill.training.stored_splits import count_words, read_split
+from distill.ud.sentence import Sentence
+
+
+def label(
+    *,
+    teacher: str | Path,
+    corpus: Sources,
+    out: str | Path,
+    max_words: int | None = None,
+    time_budget: Duration = None,
+    seed: int = 0,
+    device: str | None = None,
+    encoding: str | None = None,
+) -> Path:
+    """Label text with a teacher, for any number of students. Returns the cache's folder."""
+    clock = Clock(parse_duration(time_budget))
+    if max_words is not None and max_words < 1:
+        raise InputError(f"must be 1 or more, not {max_words}", "--max-words")
+    folder = find_model(teacher, in_run="teacher")
+    config, chosen = read_checkpoint_config(folder), choose_device(device)
+    text = Corpus(as_list(corpus), seed, encoding)
+    text.check(read_split(folder, "train"), is_limited=clock.is_limited or bool(max_words))
+    with open_job(out, label_settings(config.identity, seed), clock, corpora=text.names) as job:
+        label_text(folder, text, job, chosen, max_words=max_words or math.inf, announce=True)
+    return Path(out)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sources: list[str | Path]
+    seed: int
+    encoding: str | None
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(short_name, self.sources))
+
+    def lines(self) -> Iterator[str]:
+        return read_corpus(self.sources, seed=self.seed, encoding=self.encoding)
+
+    def fingerprint(self) -> str:
+        return " ".join(sorted(corpus_fingerprints(self.sources)))
+
+    def check(self, train: list[Sentence], *, is_limited: bool) -> None:
+        for source in self.sources:
+            if is_on_hub(source) and not is_limited:
+                raise InputError("a corpus on the hub may be endless; give a --time-budget", source)
+        check_corpus(self.sources, encoding=self.encoding)
+        warn_if_other_language(list(islice(self.lines(), 2000)), train)
+
+    def rough_words(self, *, at_most: float) -> float:
+        """Counted by spaces, or by length in scripts that have few."""
+        total = 0.0
+        for line in self.lines():
+            total += max(1.1 * (line.count(" ") + 1), len(line) / 8)
+            if total >= at_most:
+                break
+        return min(total, at_most)
+
+
+def label_settings(teacher_identity: str, seed: int) -> dict[str, str | int]:
+    return {"command": "label", "--teacher": teacher_identity, "--seed": seed}
+
+
+def label_text(
+    teacher: Path,
+    corpus: Corpus,
+    job: Job,
+    device: torch.device,
+    *,
+    max_words: float = math.inf,
+    announce: bool = False,
+) -> None:
+    offer = f"{corpus.fingerprint()} up to {max_words}"
+    if job.is_done(offer):
+        return
+    model = Checkpoint.load(teacher, device)
+    train = read_split(teacher, "train")
+    # With a budget, time decides; counting a large corpus would only spend it.
+    countable = max_words if not job.clock.is_limited else min(max_words, 5e6)
+    expected = min(max_words, count_words(train) + corpus.rough_words(at_most=countable))
+    if announce:
+        cost = labelling_cost(model.config.encoder, device, expected, job.clock.left)
+        cost.announce("label", Clock())
+
+    cache = LabelCache.open(job.folder, model.config.identity, create=True)
+    cache.index.corpora = corpus.names
+    held_out = chain(read_split(teacher, "dev"), read_split(teacher, "test"))
+    sentences = CorpusSentences(model.segmenter(), held_out)
+    fill_cache(
+        cache,
+        Labeller(model),
+        {
+            "corpus": sentences.passages(corpus.lines(), skip=cache.inputs("corpus")),
+            "treebank": iter(treebank_passages(train, cache, corpus.seed)),
+        },
+        job.clock,
+        max_words=max_words,
+        expected_words=expected,
+        after_shard=job.save,
+    )
+    job.finish(offer)
+    sentences.warn_of_left_out()
+    say(
+        f"label: {cache.n_words('corpus'):,} words of text and "
+        f"{cache.n_words('treebank'):,} of the treebank, saved in {job.folder}"
+    )

@@ -1,0 +1,62 @@
+"""Loading any model as a parser."""
+
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from distill.base.errors import InputError
+from distill.base.folders import GRAPH, LEXICON, SEGMENTER, TOKENIZER, find_model, read_config
+from distill.encoding.batches import Batcher
+from distill.encoding.decoding import Decoder
+from distill.encoding.lexicon import Lexicon
+from distill.encoding.pieces import PieceSplitter
+from distill.parsing.backend import Backend
+from distill.parsing.onnx_backend import OnnxBackend
+from distill.parsing.parser import MAX_WORDS, Parser
+from distill.parsing.segmenter import Segmenter
+from distill.reporting.measure import available_cores
+
+
+def load(
+    model: str | Path,
+    *,
+    threads: int | None = None,
+    batch_pieces: int | None = None,
+    device: str = "cpu",
+    max_words: int = MAX_WORDS,
+) -> Parser:
+    """Load a parser, checkpoint or `run` folder, or a released parser by its name.
+
+    `threads` defaults to all cores. A given sentence of over `max_words` words is refused.
+    """
+    limits = {"threads": threads, "batch_pieces": batch_pieces, "max_words": max_words}
+    for name, value in limits.items():
+        if value is not None and value < 1:
+            raise InputError(f"{name} must be 1 or more, not {value}")
+    folder = find_model(model)
+    config = read_config(folder)
+    backend: Backend
+    if config.kind == "parser":
+        backend = OnnxBackend(folder / GRAPH, threads=threads or available_cores(), device=device)
+    elif find_spec("torch") is None:
+        raise InputError("is a checkpoint, which needs torch; export it to a parser first", folder)
+    else:
+        from distill.model.torch_backend import TorchBackend
+
+        backend = TorchBackend.load(folder, config, threads=threads, device=device)
+    return Parser(
+        backend,
+        Batcher(PieceSplitter.load(folder / TOKENIZER), config.encoder),
+        Decoder(config.labels, Lexicon.read(folder / LEXICON)),
+        Segmenter(folder / SEGMENTER),
+        batch_pieces=batch_pieces,
+        max_words=max_words,
+        reload=partial(
+            load,
+            folder.resolve(),
+            threads=threads,
+            batch_pieces=batch_pieces,
+            device=device,
+            max_words=max_words,
+        ),
+    )

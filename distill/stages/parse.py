@@ -1,0 +1,43 @@
+"""Parsing files."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from distill.base.errors import InputError
+from distill.parsing.inputs import read_input
+from distill.parsing.parser import Parser
+from distill.stages.arguments import Sources, as_list
+from distill.stages.load import load
+from distill.ud.sentence import Sentence
+
+
+def parse(
+    model: Parser | str | Path,
+    files: Sources = "-",
+    *,
+    input: str | None = None,
+    encoding: str | None = None,
+    on_error: Callable[[InputError], None] | None = None,
+) -> Iterator[Sentence]:
+    """Yield the files' sentences, annotated, lazily and in order. `-` is standard input.
+
+    `input` is text, lines, tokens, conllu or jsonl; without it, all but CoNLL-U is text.
+    With `on_error`, a bad record is passed to it and skipped.
+    """
+    parser = model if isinstance(model, Parser) else load(model)
+    paths = as_list(files)
+    for path in paths:
+        if path != "-" and not Path(path).exists():
+            raise InputError("no such file", path)
+    return parser.annotate(
+        sentence
+        for path in paths
+        for sentence in read_input(
+            path,
+            kind=input,
+            segmenter=parser.segmenter,
+            encoding=encoding,
+            max_words=parser.max_words,
+            on_error=on_error,
+        )
+    )

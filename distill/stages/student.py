@@ -1,0 +1,318 @@
+"""Distilling a teacher into a student."""
+
+import logging
+import math
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from distill.base.clock import Clock, parse_duration
+from distill.base.folders import CONFIG, SEGMENTER, TOKENIZER, HeadShape, find_model
+from distill.base.recipes import Settings, StudentRecipe
+from distill.encoding.pieces import PieceSplitter
+from distill.model.checkpoint import Checkpoint, carry_over, read_checkpoint_config
+from distill.model.devices import choose_device
+from distill.model.network import Network
+from distill.reporting.measure import accuracy
+from distill.stages.arguments import Duration, Sources, as_list, command_line
+from distill.stages.finishing import (
+    dev_scorer,
+    drop_resume_state,
+    score_and_save,
+    scored_split,
+    treebank_record,
+)
+from distill.stages.label import Corpus
+from distill.stages.student_start import (
+    build_vocabulary,
+    can_inherit,
+    inherit_weights,
+    student_shape,
+)
+from distill.training.curriculum import DistillingCurriculum, LivePools, treebank_share
+from distill.training.estimates import forward_seconds, training_cost
+from distill.training.job import Job, open_job
+from distill.training.label_cache import LabelCache
+from distill.training.labeller import Labeller
+from distill.training.labelling import CorpusSentences, fill_cache, treebank_passages
+from distill.training.loop import ParameterGroup, Schedule, train
+from distill.training.loss import LayerLoss, Objective
+from distill.training.resume import RESUME
+from distill.training.stored_splits import count_words, sample_of
+from distill.training.streams import BatchStream
+from distill.training.targets import annotations_of, gold_examples
+from distill.training.treebank import Treebank, load_treebank
+
+logger = logging.getLogger(__name__)
+
+_OWN_LABELS = "treebank-labels"
+_OWN_LABELS_SHARE = 0.2  # of the time left
+_VOCABULARY_SENTENCES = 200_000
+_LIVE_VOCABULARY_SENTENCES = 10_000
+_INHERITANCE_WORDS = 2000, 8000
+_INHERITANCE_SHARE = 0.06  # of the time left
+
+
+def student(
+    *,
+    teacher: str | Path,
+    treebank: Sources,
+    out: str | Path,
+    labels: str | Path | None = None,
+    corpus: Sources | None = None,
+    recipe: str | Path = "default",
+    time_budget: Duration = None,
+    settings: Settings | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    split: str | None = None,
+    encoding: str | None = None,
+) -> Path:
+    """Train a student on cached `labels`, beside its teacher on a `corpus`, or on both.
+
+    A treebank in one file is split as the teacher's was. Returns the checkpoint's folder.
+    """
+    clock = Clock(parse_duration(time_budget))
+    folder = find_model(teacher, in_run="teacher")
+    config = read_checkpoint_config(folder)
+    loaded = StudentRecipe.load(recipe, settings)
+    shape = student_shape(loaded, config.encoder)
+    split = split or config.treebank.split_shares
+    stage = StudentStage(
+        recipe=loaded,
+        treebank=load_treebank(
+            as_list(treebank), split=split, seed=config.treebank.split_seed, encoding=encoding
+        ),
+        teacher=folder,
+        cache=LabelCache.open(Path(labels), config.identity) if labels else None,
+        live=Corpus(as_list(corpus), seed, encoding),
+        split=split,
+        seed=seed,
+        device=choose_device(device),
+        command=command_line(
+            "student",
+            settings,
+            time_budget=time_budget,
+            teacher=teacher,
+            treebank=treebank,
+            labels=labels,
+            corpus=corpus,
+            recipe=recipe,
+            seed=seed,
+        ),
+    )
+    stage.live.check(stage.treebank.train, is_limited=clock.is_limited)
+    if not stage.corpora():
+        warn_of_no_corpus()
+    with open_job(out, stage.settings(), clock, corpora=stage.corpora()) as job:
+        if not job.is_done(stage.text()):
+            training_cost(shape, stage.device, stage.repeated_words()).announce("student", clock)
+            stage.run(job)
+    return Path(out)
+
+
+def warn_of_no_corpus() -> None:
+    logger.warning(
+        "No corpus: the student learns from the treebank's own text. Plain text (--corpus) "
+        "narrows its gap to the teacher, most of all for a small treebank."
+    )
+
+
+@dataclass
+class StudentStage:
+    recipe: StudentRecipe
+    treebank: Treebank
+    teacher: Path
+    cache: LabelCache | None
+    live: Corpus
+    split: str
+    seed: int
+    device: torch.device
+    command: str
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "command": "student",
+            "--teacher": read_checkpoint_config(self.teacher).identity,
+            "--seed": self.seed,
+            "--treebank": self.treebank.label,
+            **self.recipe.model_dump(),
+        }
+
+    def corpora(self) -> list[str]:
+        return [*(self.cache.index.corpora if self.cache else ()), *self.live.names]
+
+    def text(self) -> str:
+        return f"{self._cached_words()} words {self.live.fingerprint()}"
+
+    def repeated_words(self) -> float:
+        return self.recipe.epochs * (count_words(self.treebank.train) + self._cached_words())
+
+    def run(self, job: Job) -> None:
+        recipe, treebank = self.recipe, self.treebank
+        torch.manual_seed(self.seed)
+        teacher = Checkpoint.load(self.teacher, self.device)
+        labeller = Labeller(teacher)
+        cache = self.cache or self._label_treebank(teacher, labeller, job)
+        sentences = CorpusSentences(teacher.segmenter(), chain(treebank.dev, treebank.test))
+        model = self._model(teacher, cache, sentences, job)
+        model.network.head.dropout = recipe.dropout
+
+        gold = gold_examples(
+            treebank, annotations_of(treebank, teacher.lexicon), teacher.config.labels
+        )
+        batcher = model.batcher
+        stream = partial(
+            BatchStream, batcher=batcher, batch_pieces=recipe.batch_pieces, seed=self.seed
+        )
+        streams = {"treebank": stream(lambda _: gold)}
+        if self._cached_words():
+            streams["cache"] = stream(partial(cache.corpus_pool, seed=self.seed))
+        if self.live.sources:
+            streams["live"] = stream(LivePools(sentences.sentences(self.live.lines()), labeller))
+        share, words = self._plan(job.clock)
+        taught = cache.examples(cache.shards("treebank"))
+        curriculum = DistillingCurriculum(
+            streams, taught, recipe, treebank_share=share, seed=self.seed
+        )
+        layer_loss = LayerLoss(recipe.hidden, labeller.state_width, weight=recipe.layer_loss)
+        objective = Objective(
+            model.network,
+            batcher,
+            smoothing=recipe.label_smoothing,
+            piece_dropout=recipe.piece_dropout,
+            layer_loss=layer_loss.to(self.device) if recipe.layer_loss else None,
+        )
+        del teacher, labeller  # only a live stream still needs their memory
+
+        n_scored = count_words(scored_split(treebank)[1])
+        reserve = 1 + 1.5 * forward_seconds(model.config.encoder, self.device, n_scored)
+        train(
+            objective,
+            self._parameter_groups(objective),
+            curriculum,
+            Schedule(words, reserve, recipe.warmup, recipe.weight_decay),
+            job,
+            stage="student",
+            seed=self.seed,
+            dev_las=dev_scorer(model, treebank),
+        )
+        sentences.warn_of_left_out()
+        score_and_save(model, treebank)
+        job.finish(self.text())
+        drop_resume_state(model)
+        shutil.rmtree(job.folder / _OWN_LABELS, ignore_errors=True)
+
+    def _cached_words(self) -> int:
+        return self.cache.n_words("corpus") if self.cache else 0
+
+    def _plan(self, clock: Clock) -> tuple[float, float]:
+        """The treebank's share of the batches, and how many words to train on."""
+        recipe, n_treebank = self.recipe, count_words(self.treebank.train)
+        n_live = self.live.rough_words(at_most=5e6 if clock.is_limited else math.inf)
+        share = treebank_share(
+            recipe.treebank_share,
+            treebank_words=n_treebank,
+            other_words=self._cached_words() + n_live,
+        )
+        if clock.is_limited:
+            return share, math.inf
+        # Enough for one pass over the live text, in the batches that it gets.
+        live_share = (1 - share) * (1 - recipe.gold_finetune) / (2 if self._cached_words() else 1)
+        return share, max(self.repeated_words(), n_live / live_share if live_share else 0)
+
+    def _label_treebank(self, teacher: Checkpoint, labeller: Labeller, job: Job) -> LabelCache:
+        cache = LabelCache.open(job.folder / _OWN_LABELS, teacher.config.identity, create=True)
+        is_wanted = self.recipe.soft_loss or self.recipe.layer_loss
+        if is_wanted and not (job.folder / RESUME).exists():
+            passages = treebank_passages(self.treebank.train, cache, self.seed)
+            fill_cache(
+                cache,
+                labeller,
+                {"treebank": iter(passages)},
+                Clock(max(1e-3, _OWN_LABELS_SHARE * job.clock.left)),
+                expected_words=count_words(self.treebank.train),
+                after_shard=job.save,
+            )
+        return cache
+
+    def _model(
+        self, teacher: Checkpoint, cache: LabelCache, live: CorpusSentences, job: Job
+    ) -> Checkpoint:
+        folder, recipe = job.folder, self.recipe
+        provenance = {"corpora": self.corpora(), "command": self.command}
+        if (folder / CONFIG).exists():  # finished before, and now given more time or text
+            model = Checkpoint.load(folder, self.device)
+            model.config = model.config.model_copy(update=provenance)
+            return model
+        is_resumed = (folder / RESUME).exists()
+        if is_resumed:
+            splitter = PieceSplitter.load(folder / TOKENIZER)
+        else:
+            text = chain(
+                (sentence.forms for sentence in self.treebank.train),
+                islice(cache.sentences("corpus"), _VOCABULARY_SENTENCES),
+                islice(live.sentences(self.live.lines()), _LIVE_VOCABULARY_SENTENCES),
+            )
+            splitter = build_vocabulary(recipe, teacher, Counter(chain.from_iterable(text)))
+            splitter.save(folder / TOKENIZER)
+            carry_over(SEGMENTER, teacher.folder, folder)
+
+        shape = student_shape(recipe, teacher.config.encoder)
+        split_seed = teacher.config.treebank.split_seed
+        config = teacher.config.model_copy(
+            update={
+                "kind": "student",
+                "encoder": shape.model_copy(update={"vocab": splitter.tokenizer.get_vocab_size()}),
+                "head": HeadShape(**recipe.model_dump()),
+                "treebank": treebank_record(self.treebank, split=self.split, seed=split_seed),
+                "recipe": recipe.model_dump(),
+                "seed": self.seed,
+                "teacher_scores": self._teacher_scores(teacher),
+                **provenance,
+            }
+        )
+        model = Checkpoint(
+            folder, config, Network(config).to(self.device), splitter, teacher.lexicon
+        )
+        model.network.head.favour_layers(around=1)
+        if recipe.inherit and not is_resumed:
+            self._inherit(model, teacher, job.clock)
+        return model
+
+    def _teacher_scores(self, teacher: Checkpoint) -> dict[str, float]:
+        if teacher.config.treebank.fingerprint == self.treebank.fingerprint:
+            return teacher.config.scores
+        return accuracy(teacher.parser(), scored_split(self.treebank)[1])
+
+    def _inherit(self, model: Checkpoint, teacher: Checkpoint, clock: Clock) -> None:
+        theirs = teacher.config.encoder
+        if not can_inherit(model.config.encoder, theirs):
+            logger.warning(
+                "The student starts at random: to inherit, it needs heads of size %d, and "
+                "`hidden` and `embedding` of at most %d.",
+                theirs.head_size,
+                theirs.hidden,
+            )
+            return
+        least, most = _INHERITANCE_WORDS
+        affordable = _INHERITANCE_SHARE * clock.left / forward_seconds(theirs, self.device, 1)
+        sample = sample_of(self.treebank.train, min(most, max(least, affordable)))
+        inherit_weights(model, teacher, [sentence.forms for sentence in sample])
+
+    def _parameter_groups(self, objective: Objective) -> list[ParameterGroup]:
+        recipe, encoder = self.recipe, objective.network.encoder
+        layers = [weight for weight in encoder.parameters() if weight is not encoder.pieces.weight]
+        in_encoder = set(encoder.parameters())
+        rest = [weight for weight in objective.parameters() if weight not in in_encoder]
+        return [
+            ParameterGroup([encoder.pieces.weight], recipe.embedding_learning_rate),
+            ParameterGroup(layers, recipe.learning_rate),
+            ParameterGroup(rest, recipe.head_learning_rate),
+        ]

@@ -1,0 +1,30 @@
+"""Closed-form fits. They are solved on the CPU, since not every GPU has double precision."""
+
+import torch
+from torch import Tensor, nn
+
+_RIDGE = 0.02  # relative to the inputs' mean variance
+
+
+def principal_directions(centred: Tensor, count: int) -> Tensor:
+    """[width, at most `count`], the strongest first."""
+    _, directions = torch.linalg.eigh((centred.T @ centred).cpu().double())
+    return directions.flip(-1)[:, :count].to(centred)
+
+
+def ridge(inputs: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
+    """The weight and bias for which `inputs @ weight + bias` comes closest to `outputs`."""
+    input_mean = inputs.mean(dim=0)
+    centred = inputs - input_mean
+    gram = (centred.T @ centred).cpu().double()
+    # With few rows for their width, only a heavier penalty keeps the fit from learning them.
+    penalty = _RIDGE + inputs.shape[1] / len(inputs) / 4
+    gram.diagonal().add_(penalty * gram.diagonal().mean() + 1e-6)
+    weight = torch.linalg.solve(gram, (centred.T @ outputs).cpu().double()).to(inputs)
+    return weight, outputs.mean(dim=0) - input_mean @ weight
+
+
+def fit_linear(layer: nn.Linear, inputs: Tensor, outputs: Tensor) -> None:
+    """Fit the layer's first outputs, as many as are given; any others keep their random start."""
+    weight, bias = ridge(inputs, outputs)
+    layer.weight[: len(bias)], layer.bias[: len(bias)] = weight.T, bias

@@ -1,0 +1,123 @@
+"""An output folder's record of what was asked and how long it has run, so that it can resume."""
+
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from distill.base.clock import Clock
+from distill.base.errors import InputError
+from distill.base.files import check_writable
+from distill.base.folders import JOB, Stored
+
+logger = logging.getLogger(__name__)
+
+_LOCK = ".lock"
+_LEFTOVERS = ".tmp*"  # what a killed process was still writing
+
+
+class JobRecord(Stored):
+    settings: dict[str, Any]
+    corpora: list[str] = []
+    seconds: float = 0
+    # What the last finished start had to work with. More of either opens the job again.
+    finished: bool = False
+    budget: float | None = None
+    text: str = ""
+
+
+@dataclass
+class Job:
+    folder: Path
+    record: JobRecord
+    clock: Clock
+    parent: "Job | None"
+
+    def is_done(self, text: str = "") -> bool:
+        """Whether this start brings nothing new. `text` names the text that is on offer."""
+        record, clock = self.record, self.clock
+        if not record.finished:
+            return False
+        if clock.is_limited and clock.budget > (record.budget or record.seconds) and clock.left > 0:
+            return False
+        if text != record.text and clock.is_limited:
+            logger.warning("%s has spent its time; more text needs a larger budget.", self.folder)
+        return text == record.text or clock.is_limited
+
+    def save(self) -> None:
+        self.record.finished = False
+        self._write()
+
+    def finish(self, text: str = "") -> None:
+        self.record.finished, self.record.text = True, text
+        self.record.budget = self.clock.budget if self.clock.is_limited else None
+        self._write()
+
+    def _write(self) -> None:
+        self.record.seconds = self.clock.spent
+        self.record.write(self.folder / JOB)
+        if self.parent:
+            self.parent.save()
+
+
+@contextmanager
+def open_job(
+    out: str | Path,
+    settings: Mapping[str, Any],
+    clock: Clock,
+    *,
+    corpora: Sequence[str] = (),
+    parent: Job | None = None,
+) -> Iterator[Job]:
+    """Claim `out`, or take up the job in it. The list of corpora may grow; settings must stay."""
+    folder = Path(out)
+    check_writable(folder)
+    new_folders = [path for path in (folder, *folder.parents) if not path.exists()]
+    if not new_folders and not (folder / JOB).exists() and _contents(folder):
+        raise InputError("holds other files; name a new or empty folder", folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout:
+        raise InputError("another command is writing here", folder) from None
+    try:
+        with lock:
+            yield _take_up(Job(folder, JobRecord(settings=dict(settings)), clock, parent), corpora)
+    except InputError:
+        if _contents(folder) <= {JOB}:
+            for name in (JOB, _LOCK):
+                (folder / name).unlink(missing_ok=True)
+            for path in new_folders:
+                if not any(path.iterdir()):
+                    path.rmdir()
+        raise
+
+
+def _take_up(job: Job, corpora: Sequence[str]) -> Job:
+    asked = job.record.settings
+    if _contents(job.folder) > {JOB}:
+        job.record = JobRecord.read(job.folder / JOB)
+        advice = "repeat the earlier command, or name another --out"
+        for key, before in job.record.settings.items():
+            if asked.get(key) != before:
+                cause = f"{key} was {before!r} and is now {asked.get(key)!r}"
+                raise InputError(f"{cause}; {advice}", job.folder)
+        for name in job.record.corpora:
+            if name not in corpora:
+                raise InputError(f"--corpus {name} is now missing; {advice}", job.folder)
+        job.clock.charge(job.record.seconds)
+        for leftover in job.folder.glob(_LEFTOVERS):
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+    job.record.corpora = list(corpora)
+    job.record.write(job.folder / JOB)
+    return job
+
+
+def _contents(folder: Path) -> set[str]:
+    return {name for name in os.listdir(folder) if not name.startswith((_LOCK, ".tmp", ".DS_"))}

@@ -1,0 +1,118 @@
+"""A folder of a teacher's outputs, in shards that are read memory-mapped."""
+
+import hashlib
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from distill.base.errors import InputError
+from distill.base.files import write_atomically
+from distill.base.folders import Stored
+from distill.training.targets import Example, by_sentence
+
+INDEX = "index.json"
+
+Source = Literal["treebank", "corpus"]
+
+_SHARDS_A_POOL = 8
+
+
+class Shard(BaseModel):
+    name: str
+    source: Source
+    n_words: int
+
+
+class Index(Stored):
+    teacher: str  # its identity
+    corpora: list[str] = []
+    shards: list[Shard] = []
+
+
+class ShardText(Stored):
+    indent = None
+
+    sentences: list[list[str]]
+    inputs: list[int]  # hashes of the lines that it covers, so that none is labelled twice
+
+
+def text_hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+
+
+class LabelCache:
+    def __init__(self, folder: Path, index: Index) -> None:
+        self.folder = folder
+        self.index = index
+
+    @classmethod
+    def open(cls, folder: Path, teacher: str, *, create: bool = False) -> Self:
+        if not (folder / INDEX).is_file():
+            if create:
+                return cls(folder, Index(teacher=teacher))
+            raise InputError(f"not a folder of labels: it has no {INDEX}", folder)
+        index = Index.read(folder / INDEX)
+        if index.teacher != teacher:
+            raise InputError("was labelled by another teacher; run `distill label` anew", folder)
+        return cls(folder, index)
+
+    def shards(self, source: Source) -> list[Shard]:
+        return [shard for shard in self.index.shards if shard.source == source]
+
+    def n_words(self, source: Source) -> int:
+        return sum(shard.n_words for shard in self.shards(source))
+
+    def add(self, source: Source, examples: Sequence[Example], inputs: Sequence[int]) -> None:
+        """A shard counts once the index names it."""
+        name = f"{len(self.index.shards):06}"
+        targets = np.concatenate([example.targets for example in examples])
+        states = np.concatenate([one.states for one in examples if one.states is not None])
+        for kind, array in (("targets", targets), ("states", states)):
+            with write_atomically(self.folder / f"{name}.{kind}.npy") as temporary:
+                np.save(temporary, array, allow_pickle=False)
+        text = ShardText(sentences=[list(one.forms) for one in examples], inputs=list(inputs))
+        text.write(self.folder / f"{name}.json")
+        self.index.shards.append(Shard(name=name, source=source, n_words=len(targets)))
+        self.save()
+
+    def save(self) -> None:
+        self.index.write(self.folder / INDEX)
+
+    def inputs(self, source: Source) -> set[int]:
+        return {key for shard in self.shards(source) for key in self._text(shard).inputs}
+
+    def sentences(self, source: Source) -> Iterator[list[str]]:
+        for shard in self.shards(source):
+            yield from self._text(shard).sentences
+
+    def examples(self, shards: Sequence[Shard]) -> list[Example]:
+        examples: list[Example] = []
+        for shard in shards:
+            forms = self._text(shard).sentences
+            arrays = (
+                by_sentence(self._array(shard, kind), forms) for kind in ("targets", "states")
+            )
+            examples += map(Example, forms, *arrays)
+        return examples
+
+    def corpus_pool(self, number: int, *, seed: int) -> list[Example]:
+        """A few shards. Pools in a row go through them all, in a new order each pass."""
+        shards = self.shards("corpus")
+        n_pools = -(-len(shards) // _SHARDS_A_POOL)
+        epoch, pool = divmod(number, n_pools)
+        random.Random(f"{seed} {epoch}").shuffle(shards)
+        return self.examples(shards[pool::n_pools])
+
+    def _text(self, shard: Shard) -> ShardText:
+        return ShardText.read(self.folder / f"{shard.name}.json")
+
+    def _array(self, shard: Shard, kind: str) -> np.ndarray:
+        path = self.folder / f"{shard.name}.{kind}.npy"
+        try:
+            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+        except (OSError, ValueError, EOFError) as error:
+            raise InputError(f"damaged or missing: {error}", path) from None

@@ -1,0 +1,92 @@
+"""A teacher's outputs for plain sentences, as training examples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from distill.model.checkpoint import Checkpoint
+from distill.model.devices import mixed_precision
+from distill.model.head import head_logits, word_logits, word_mask
+from distill.model.network import read_tensors, write_tensors
+from distill.training.fitting import principal_directions
+from distill.training.loss import thirds
+from distill.training.targets import N_CANDIDATES, Example, by_sentence, target_type
+
+PROJECTION = "state_projection.safetensors"
+
+_STATE_WIDTH = 256
+_SYNTAX_LAYERS = 9  # in a base-sized encoder, the layers above these add little to a parse
+
+
+class Labeller:
+    def __init__(self, teacher: Checkpoint) -> None:
+        self._teacher = teacher
+        self._layers = _taught_layers(teacher)
+        stored = read_tensors(teacher.folder / PROJECTION)
+        self._mean = stored["mean"].to(teacher.network.device)
+        self._directions = stored["directions"].to(teacher.network.device)
+        self.state_width = self._directions.shape[-1]
+
+    @torch.no_grad()
+    def label(self, sentences: Sequence[Sequence[str]]) -> list[Example]:
+        network = self._teacher.network
+        batch_pieces = 1024 if network.device.type == "cpu" else 16384
+        examples = {}
+        for group, arrays in self._teacher.batches(sentences, batch_pieces=batch_pieces):
+            batch = network.tensors(arrays)
+            with mixed_precision(network.device):
+                by_layer = network.encoder(batch)
+                targets = self._targets(network.head(by_layer), batch.word_counts)
+            words = by_layer[self._layers][:, word_mask(batch.word_counts, by_layer.shape[2])]
+            projected = (words - self._mean) @ self._directions  # [3, n_words, state_width]
+            states = projected.transpose(0, 1).half().cpu().numpy()
+            forms = [sentences[index] for index in group]
+            found = map(Example, forms, by_sentence(targets, forms), by_sentence(states, forms))
+            examples.update(zip(group, found, strict=True))
+        return [examples[index] for index in range(len(sentences))]
+
+    def _targets(self, scores: dict[str, Tensor], word_counts: Tensor) -> np.ndarray:
+        heads = head_logits(scores, word_counts)
+        targets = np.zeros(len(heads), target_type(self._teacher.config.labels))
+        _keep_best(heads, targets["head"])
+        best_heads = torch.tensor(targets["head"]["classes"][:, 0].tolist(), device=heads.device)
+        for task, logits in word_logits(scores, word_counts, best_heads).items():
+            _keep_best(logits, targets[task])
+        return targets
+
+
+def _keep_best(logits: Tensor, candidates: np.ndarray) -> None:
+    count = min(N_CANDIDATES, logits.shape[1])
+    best, classes = logits.topk(count)
+    probabilities = best.softmax(dim=-1)
+    # An impossible head may lie past the sentence's end, and so outside a later batch.
+    candidates["classes"][:, :count] = (classes * (probabilities > 0)).cpu().numpy()
+    candidates["probabilities"][:, :count] = probabilities.cpu().numpy()
+
+
+@torch.no_grad()
+def word_states(model: Checkpoint, sentences: Sequence[Sequence[str]]) -> Tensor:
+    """[n_layers, all words, hidden]"""
+    states = []
+    for _, arrays in model.batches(sentences):
+        batch = model.network.tensors(arrays)
+        with mixed_precision(model.network.device):
+            by_layer = model.network.encoder(batch)
+        states.append(by_layer[:, word_mask(batch.word_counts, by_layer.shape[2])].float())
+    return torch.cat(states, dim=1)
+
+
+def save_state_projection(teacher: Checkpoint, sentences: Sequence[Sequence[str]]) -> None:
+    """Fix how the teacher's states are cut down for the layer loss, for all later labelling."""
+    states = word_states(teacher, sentences)[_taught_layers(teacher)].cpu()
+    mean = states.mean(dim=1, keepdim=True)
+    directions = torch.stack([principal_directions(one, _STATE_WIDTH) for one in states - mean])
+    directions /= ((states - mean) @ directions).std(dim=(1, 2), keepdim=True).clamp(min=1e-3)
+    write_tensors({"mean": mean, "directions": directions}, teacher.folder / PROJECTION)
+
+
+def _taught_layers(teacher: Checkpoint) -> list[int]:
+    n_layers = teacher.config.encoder.layers
+    return thirds(max(min(n_layers, _SYNTAX_LAYERS), n_layers * 3 // 4))

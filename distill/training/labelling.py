@@ -1,0 +1,125 @@
+"""Filling a label cache from a corpus and a treebank, within limits of time and words."""
+
+import logging
+import math
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from distill.base.clock import Clock
+from distill.parsing.segmenter import Segmenter
+from distill.training.corpus import sentence_key
+from distill.training.label_cache import LabelCache, Source, text_hash
+from distill.training.labeller import Labeller
+from distill.training.progress import show_progress
+from distill.ud.sentence import Sentence
+
+logger = logging.getLogger(__name__)
+
+# A line's hash, and the words of its sentences.
+Passage = tuple[int, list[list[str]]]
+
+_SHARD_WORDS = 8000
+_FIRST_SHARD_WORDS = 1000  # before the speed is known
+_SHARD_SECONDS = 60
+# Treebank words have gold labels already, so new text gets most of a limited budget.
+_TREEBANK_SHARE = 0.2
+
+
+class CorpusSentences:
+    """Segments a corpus, leaving out what is also a dev or test sentence."""
+
+    def __init__(self, segmenter: Segmenter, held_out: Iterable[Sentence]) -> None:
+        self._n_left_out = 0
+        self._segmenter = segmenter
+        self._held_out = {sentence_key(sentence.text) for sentence in held_out}
+
+    def passages(self, texts: Iterable[str], *, skip: set[int] | None = None) -> Iterator[Passage]:
+        for text in texts:
+            key = text_hash(text)
+            if not (skip and key in skip) and self._is_new(text):
+                sentences = self._segmenter.segment(text)
+                if kept := [one.forms for one in sentences if self._is_new(one.text)]:
+                    yield key, kept
+
+    def sentences(self, texts: Iterable[str]) -> Iterator[list[str]]:
+        return (forms for _, sentences in self.passages(texts) for forms in sentences)
+
+    def warn_of_left_out(self) -> None:
+        if self._n_left_out:
+            logger.warning("Left out %d dev or test sentences in the corpus.", self._n_left_out)
+
+    def _is_new(self, text: str) -> bool:
+        is_held_out = sentence_key(text) in self._held_out
+        self._n_left_out += is_held_out
+        return not is_held_out
+
+
+def treebank_passages(train: Sequence[Sentence], cache: LabelCache, seed: int) -> list[Passage]:
+    """The training sentences that the cache still lacks, shuffled."""
+    done = cache.inputs("treebank")
+    unique = {text_hash("\t".join(sentence.forms)): sentence.forms for sentence in train}
+    passages = [(key, [forms]) for key, forms in unique.items() if key not in done]
+    random.Random(seed).shuffle(passages)
+    return passages
+
+
+def fill_cache(
+    cache: LabelCache,
+    labeller: Labeller,
+    passages: dict[Source, Iterator[Passage]],
+    clock: Clock,
+    *,
+    max_words: float = math.inf,
+    expected_words: float = math.inf,
+    after_shard: Callable[[], None],
+) -> None:
+    def total() -> int:
+        return cache.n_words("treebank") + cache.n_words("corpus")
+
+    def done() -> float:
+        return max(clock.spent / clock.budget, total() / min(max_words, expected_words))
+
+    open_sources = dict(passages)
+    n_words: float = _FIRST_SHARD_WORDS
+    with show_progress("label", min(done(), 1)) as meter:
+        while open_sources and total() < max_words and (clock.left > 0 or not total()):
+            start = time.monotonic()
+            n_words = min(n_words, max_words - total())
+            is_behind = cache.n_words("treebank") + n_words / 2 < _TREEBANK_SHARE * total()
+            source: Source = "treebank" if is_behind else "corpus"
+            if source not in open_sources:
+                source = next(iter(open_sources))
+            keys, sentences = _take(open_sources[source], n_words)
+            if not sentences:
+                del open_sources[source]
+                continue
+            sentences = list(_within(sentences, max_words - total()))
+            if not sentences:
+                break
+            cache.add(source, labeller.label(sentences), keys)
+            after_shard()
+            labelled = sum(map(len, sentences))
+            meter.advance(labelled, done())
+            speed = labelled / (time.monotonic() - start)
+            n_words = min(_SHARD_WORDS, max(200, speed * min(_SHARD_SECONDS, clock.left)))
+        meter.advance(0, 1)
+    cache.save()
+
+
+def _take(passages: Iterator[Passage], n_words: float) -> tuple[list[int], list[list[str]]]:
+    keys, sentences = [], []
+    for key, passage in passages:
+        keys.append(key)
+        sentences += passage
+        n_words -= sum(map(len, passage))
+        if n_words <= 0:
+            break
+    return keys, sentences
+
+
+def _within(sentences: list[list[str]], n_words: float) -> Iterator[list[str]]:
+    for forms in sentences:
+        n_words -= len(forms)
+        if n_words >= 0:
+            yield forms

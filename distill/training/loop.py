@@ -1,0 +1,159 @@
+"""The one training loop."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import nn
+
+from distill.base.errors import InputError
+from distill.model.devices import mixed_precision
+from distill.training.job import Job
+from distill.training.loss import Objective
+from distill.training.progress import show_progress
+from distill.training.resume import RESUME, RunState, restore_run, save_run
+from distill.training.streams import BatchStream
+from distill.training.targets import Example
+
+_SECONDS_BETWEEN_SAVES = 100
+_DEV_TIME_SHARE = 0.015
+_DECAY_SHARE = 0.7  # the rate falls to zero over this much of the run
+
+
+@dataclass(frozen=True)
+class ParameterGroup:
+    parameters: Sequence[nn.Parameter]
+    learning_rate: float
+    start: float = 0  # frozen until this share of the run is done
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A run ends after `words`, or `reserve` seconds before its budget does if that is sooner."""
+
+    words: float
+    reserve: float
+    warmup: float
+    weight_decay: float
+
+    def advance(self, done: float, *, n_words: int, seconds: float, seconds_left: float) -> float:
+        """The share done after a step. What remains is spread over the time that remains."""
+        by_time = (1 - done) * seconds / (seconds + max(seconds_left - self.reserve, 1e-9))
+        if seconds_left <= self.reserve:
+            return 1
+        return min(1, done + max(n_words / self.words, by_time))
+
+    def rate(self, done: float, *, start: float = 0) -> float:
+        rising = (done - start + 1e-3) / max(self.warmup, 1e-3)
+        return max(0, min(rising, 1, (1 - done) / _DECAY_SHARE))
+
+
+class Curriculum(Protocol):
+    streams: dict[str, BatchStream]
+
+    def draw(self, step: int, done: float) -> list[Example]: ...
+
+
+def train(
+    objective: Objective,
+    groups: Sequence[ParameterGroup],
+    curriculum: Curriculum,
+    schedule: Schedule,
+    job: Job,
+    *,
+    stage: str,
+    seed: int,
+    dev_las: Callable[[], float],
+) -> RunState:
+    """Train until the schedule ends, from the state in the job's folder if there is one."""
+    optimizer = _optimizer(groups, schedule.weight_decay)
+    path = job.folder / RESUME
+    state = restore_run(path, objective, optimizer) if path.exists() else RunState()
+    for name, stream in curriculum.streams.items():
+        stream.position = state.positions.get(name, stream.position)
+
+    def save() -> None:
+        state.positions = {name: stream.position for name, stream in curriculum.streams.items()}
+        save_run(path, state, objective, optimizer)
+        job.save()
+
+    objective.train()
+    now = last_save = time.monotonic()
+    next_dev = now + 20
+    with show_progress(stage, state.done) as meter, _deferred_interrupt() as interrupted:
+        while state.done < 1:
+            torch.manual_seed(seed * 1_000_003 + state.step)  # no generator state to save
+            examples = curriculum.draw(state.step, state.done)
+            _set_rates(optimizer, schedule, state.done)
+            with mixed_precision(objective.network.device):
+                loss = objective(examples)
+            loss.backward()
+            norm = nn.utils.clip_grad_norm_(objective.parameters(), 1.0, foreach=True)
+            if not math.isfinite(norm):
+                cause = f"the loss is not a number at step {state.step}"
+                raise InputError(f"{cause}; lower learning_rate, with a new --out", job.folder)
+            optimizer.step()
+            optimizer.zero_grad()
+
+            n_words = sum(len(example.forms) for example in examples)
+            before, now = now, time.monotonic()
+            state.step, state.words = state.step + 1, state.words + n_words
+            state.done = schedule.advance(
+                state.done, n_words=n_words, seconds=now - before, seconds_left=job.clock.left
+            )
+            if interrupted.is_set():
+                save()
+                raise KeyboardInterrupt
+            if now - last_save > _SECONDS_BETWEEN_SAVES:
+                save()
+                last_save = now
+            elif now > next_dev:
+                objective.eval()
+                meter.dev_las = dev_las()
+                objective.train()
+                next_dev = now + (time.monotonic() - now) / _DEV_TIME_SHARE
+            meter.advance(n_words, state.done)
+    save()
+    objective.eval()
+    return state
+
+
+def _optimizer(groups: Sequence[ParameterGroup], weight_decay: float) -> torch.optim.Optimizer:
+    settings = [
+        {
+            "params": [weight for weight in group.parameters if (weight.ndim > 1) == is_matrix],
+            "weight_decay": weight_decay * is_matrix,
+            "peak": group.learning_rate,
+            "start": group.start,
+        }
+        for group in groups
+        for is_matrix in (True, False)
+    ]
+    return torch.optim.AdamW(settings, betas=(0.9, 0.98), fused=True)
+
+
+def _set_rates(optimizer: torch.optim.Optimizer, schedule: Schedule, done: float) -> None:
+    for group in optimizer.param_groups:
+        group["lr"] = group["peak"] * schedule.rate(done, start=group["start"])
+        for weight in group["params"]:
+            weight.requires_grad_(done >= group["start"])
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Let Ctrl-C wait for the end of the step, when weights and optimizer agree."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+    previous = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,104 @@
+"""The loss of a batch, for teacher and student alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from distill.encoding.batches import Batch, Batcher
+from distill.encoding.decoding import IMPOSSIBLE
+from distill.model.head import head_logits, word_logits, word_mask
+from distill.model.network import Network
+from distill.training.targets import Example
+
+
+def thirds(n_layers: int) -> list[int]:
+    """The layers at one, two and three thirds of this depth, counted from 0."""
+    return [max(0, round(n_layers * part / 3) - 1) for part in (1, 2, 3)]
+
+
+def soft_cross_entropy(
+    logits: Tensor, classes: Tensor, probabilities: Tensor, *, smoothing: float
+) -> Tensor:
+    """The mean over words, of which those without any probability add nothing."""
+    log_probabilities = logits.log_softmax(dim=-1)
+    losses = -(probabilities * log_probabilities.gather(1, classes)).sum(dim=-1)
+    if smoothing:
+        possible = logits > IMPOSSIBLE / 2
+        uniform = -(log_probabilities * possible).sum(dim=-1) / possible.sum(dim=-1)
+        losses = (1 - smoothing) * losses + smoothing * probabilities.sum(dim=-1) * uniform
+    return losses.mean()
+
+
+class LayerLoss(nn.Module):
+    """How far learned projections of three student layers are from the teacher's states."""
+
+    def __init__(self, width: int, teacher_width: int, *, weight: float) -> None:
+        super().__init__()
+        self.weight = weight
+        self.projections = nn.Parameter(torch.zeros(3, width, teacher_width))
+
+    def forward(self, by_layer: Tensor, mask: Tensor, states: Tensor) -> Tensor:
+        ours = by_layer[thirds(len(by_layer))][:, mask]  # [3, n_words, width]
+        projected = functional.layer_norm(ours, ours.shape[-1:]) @ self.projections
+        return self.weight * len(ours) * functional.mse_loss(projected.float(), states)
+
+
+class Objective(nn.Module):
+    """A network with what only its training needs."""
+
+    def __init__(
+        self,
+        network: Network,
+        batcher: Batcher,
+        *,
+        smoothing: float,
+        piece_dropout: float,
+        layer_loss: LayerLoss | None = None,
+    ) -> None:
+        super().__init__()
+        self.network = network
+        self.layer_loss = layer_loss
+        self._batcher = batcher
+        self._smoothing = smoothing
+        self._piece_dropout = piece_dropout
+
+    def forward(self, examples: Sequence[Example]) -> Tensor:
+        split = [self._batcher.splitter.split(example.forms) for example in examples]
+        batch = self._hide_pieces(self.network.tensors(self._batcher.batch(split)))
+        by_layer = self.network.encoder(batch)
+        targets = np.concatenate([example.targets for example in examples])
+        loss = self._task_loss(self.network.head(by_layer), batch.word_counts, targets)
+
+        known = [example.states for example in examples if example.states is not None]
+        if self.layer_loss is not None and known:
+            has_states = self._tensor(np.array([e.states is not None for e in examples]))
+            words = word_mask(batch.word_counts, by_layer.shape[2])
+            states = self._tensor(np.concatenate(known)).float().transpose(0, 1)
+            share = states.shape[1] / len(targets)
+            loss = loss + share * self.layer_loss(by_layer, words & has_states[:, None], states)
+        return loss
+
+    def _task_loss(self, scores: dict[str, Tensor], counts: Tensor, targets: np.ndarray) -> Tensor:
+        heads = self._tensor(targets["head"]["classes"][:, 0]).long()
+        logits = {"head": head_logits(scores, counts), **word_logits(scores, counts, heads)}
+        losses = [
+            soft_cross_entropy(
+                logits[task],
+                self._tensor(targets[task]["classes"]).long(),
+                self._tensor(targets[task]["probabilities"]).float(),
+                smoothing=self._smoothing,
+            )
+            for task in logits
+        ]
+        return torch.stack(losses).sum()
+
+    def _hide_pieces(self, batch: Batch[Tensor]) -> Batch[Tensor]:
+        hidden = torch.rand(batch.pieces.shape, device=batch.pieces.device) < self._piece_dropout
+        hidden[:, 0] = False
+        return batch._replace(pieces=batch.pieces.masked_fill(hidden, self._batcher.splitter.mask))
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array.copy()).to(self.network.device)

@@ -1,0 +1,51 @@
+"""The state of an unfinished training run, as one safetensors file."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from torch import nn
+
+from distill.base.folders import Stored
+from distill.model.network import read_tensors, write_tensors
+from distill.training.streams import Position
+
+RESUME = "resume.safetensors"
+
+
+class RunState(Stored):
+    step: int = 0
+    words: int = 0
+    done: float = 0  # share of the schedule
+    positions: dict[str, Position] = {}
+
+
+def save_run(
+    path: Path, state: RunState, model: nn.Module, optimizer: torch.optim.Optimizer
+) -> None:
+    """Frozen weights are left out: they are most of a teacher, and load with its encoder."""
+    trained = {weight for group in optimizer.param_groups for weight in group["params"]}
+    frozen = {name for name, weight in model.named_parameters() if weight not in trained}
+    tensors = {f"model/{name}": t for name, t in model.state_dict().items() if name not in frozen}
+    for index, moments in optimizer.state_dict()["state"].items():
+        tensors.update({f"optimizer/{index}/{name}": t for name, t in moments.items()})
+    write_tensors(tensors, path, {"state": state.model_dump_json()})
+
+
+def restore_run(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> RunState:
+    tensors = read_tensors(path)
+    with safe_open(path, "pt") as file:
+        state = RunState.parse(file.metadata()["state"], path)
+    weights = {}
+    moments: dict[int, dict[str, Any]] = defaultdict(dict)
+    for key, tensor in tensors.items():
+        match key.split("/"):
+            case ["model", name]:
+                weights[name] = tensor
+            case ["optimizer", index, name]:
+                moments[int(index)][name] = tensor.clone()  # lets go of the mapped file
+    model.load_state_dict(weights, strict=False)
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": moments})
+    return state

@@ -1,0 +1,49 @@
+"""Endless batches whose order depends on the seed alone, so that a run can resume anywhere."""
+
+import random
+from collections.abc import Callable, Sequence
+
+from distill.encoding.batches import Batcher
+from distill.training.targets import Example
+
+Position = tuple[int, int]  # a pool's number, and how many of its batches were drawn
+
+
+class BatchStream:
+    """Sorts numbered pools of examples into batches. An empty pool ends the stream."""
+
+    def __init__(
+        self,
+        pool: Callable[[int], Sequence[Example]],
+        batcher: Batcher,
+        *,
+        batch_pieces: int,
+        seed: int,
+    ) -> None:
+        self.position: Position = (0, 0)
+        self._pool = pool
+        self._batcher = batcher
+        self._batch_pieces = batch_pieces
+        self._seed = seed
+        self._planned = -1
+        self._batches: list[list[Example]] = []
+
+    def draw(self) -> list[Example]:
+        """The next batch, or an empty one at the end."""
+        number, drawn = self.position
+        if number != self._planned:
+            self._planned, self._batches = number, self._plan(number)
+        if not self._batches:
+            return []
+        is_last = drawn + 1 >= len(self._batches)
+        self.position = (number + 1, 0) if is_last else (number, drawn + 1)
+        return self._batches[min(drawn, len(self._batches) - 1)]  # a pool may have shrunk
+
+    def _plan(self, number: int) -> list[list[Example]]:
+        order = random.Random(f"{self._seed} {number}")
+        examples = list(self._pool(number))
+        order.shuffle(examples)
+        split = [self._batcher.splitter.split(example.forms) for example in examples]
+        groups = self._batcher.plan(split, batch_pieces=self._batch_pieces)
+        order.shuffle(groups)
+        return [[examples[index] for index in group] for group in groups]

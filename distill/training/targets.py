@@ -1,0 +1,85 @@
+"""What a word should be labelled: a few classes a task, with their probabilities.
+
+Gold labels, a teacher's labels and blends of both take this one form, so one loss serves all.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from distill.encoding.labels import Annotation, LabelSets, annotation_of
+from distill.encoding.lexicon import Lexicon
+from distill.training.treebank import Treebank
+
+N_CANDIDATES = 6
+
+
+@dataclass(slots=True)
+class Example:
+    forms: Sequence[str]
+    targets: np.ndarray  # [n_words], of `target_type`
+    states: np.ndarray | None = None  # [n_words, 3, width], the teacher's, projected
+
+
+def target_type(labels: LabelSets) -> np.dtype:
+    """Per task, candidates with the best first. `deprel` holds for the first `head`.
+
+    A word whose probabilities are all zero is not trained on for that task.
+    """
+    candidates = [("classes", "<i4", N_CANDIDATES), ("probabilities", "<f2", N_CANDIDATES)]
+    return np.dtype([(task, candidates) for task in ("head", *labels)])
+
+
+def annotations_of(treebank: Treebank, lexicon: Lexicon) -> list[Annotation]:
+    """The training sentences' labels. `_` means "no features" only in a source that has some."""
+    annotations = []
+    for sentences in treebank.train_by_source():
+        has_features = any(word.feats != "_" for one in sentences for word in one.words)
+        annotations += [annotation_of(one, lexicon, has_features=has_features) for one in sentences]
+    return annotations
+
+
+def gold_examples(
+    treebank: Treebank, annotations: Sequence[Annotation], labels: LabelSets
+) -> list[Example]:
+    heads = [word.head for sentence in treebank.train for word in sentence.words]
+    targets = np.zeros(len(heads), target_type(labels))
+    targets["head"]["classes"][:, 0] = heads
+    targets["head"]["probabilities"][:, 0] = 1
+    for task, names in labels.items():
+        index: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+        classes = np.array([index.get(name, -1) for one in annotations for name in one[task]])
+        targets[task]["classes"][:, 0] = np.maximum(classes, 0)
+        targets[task]["probabilities"][:, 0] = classes >= 0
+    forms = [sentence.forms for sentence in treebank.train]
+    return list(map(Example, forms, by_sentence(targets, forms)))
+
+
+def by_sentence(rows: np.ndarray, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
+    return np.split(rows, np.cumsum([len(forms) for forms in sentences])[:-1])
+
+
+def blend(gold: np.ndarray, taught: np.ndarray, gold_weight: float) -> np.ndarray:
+    """The gold label first, then the teacher's candidates but for its last."""
+    blended = gold.copy()
+    same_head = gold["head"]["classes"][:, 0] == taught["head"]["classes"][:, 0]
+    for task in gold.dtype.names or ():
+        weight = gold_weight * gold[task]["probabilities"][:, 0].astype(np.float32)
+        if task == "deprel":
+            weight = np.where(same_head, weight, gold[task]["probabilities"][:, 0])
+        rest = (1 - weight) * (same_head if task == "deprel" else 1)
+        blended[task]["classes"][:, 1:] = taught[task]["classes"][:, :-1]
+        blended[task]["probabilities"][:, 0] = weight
+        blended[task]["probabilities"][:, 1:] = (
+            rest[:, None] * taught[task]["probabilities"][:, :-1]
+        )
+    return blended
+
+
+def harden(taught: np.ndarray) -> np.ndarray:
+    """Only the best candidate, as certain as a gold label."""
+    hard = np.array(taught)
+    for task in hard.dtype.names or ():
+        hard[task]["probabilities"] = np.arange(N_CANDIDATES) == 0
+    return hard

@@ -1,0 +1,149 @@
+"""A student's monolingual vocabulary: the teacher's, trimmed, or a new SentencePiece model."""
+
+import io
+import json
+import math
+import string
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import sentencepiece
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+from distill.encoding.pieces import SPECIAL_PIECES, UNKNOWN
+
+_WORD_START = "▁"
+_CONTINUES = "##"  # in WordPiece
+
+WordCounts = Mapping[str, int]
+
+
+def trim_vocabulary(teacher: Tokenizer, words: WordCounts, size: int) -> Tokenizer:
+    """Every character seen, the most used pieces, then unseen pieces that look like the language.
+
+    Each is a piece of the teacher's, so its embedding carries over exactly.
+    """
+    spec = json.loads(teacher.to_str())
+    model = spec["model"]
+    known = teacher.get_vocab()
+    counts: Counter[str] = Counter()
+    encodings = teacher.encode_batch(list(words), add_special_tokens=False)
+    for encoding, count in zip(encodings, words.values(), strict=True):
+        for index in encoding.ids:
+            counts[teacher.id_to_token(index)] += count
+    counts.pop(UNKNOWN, None)
+
+    alphabet = _letter_counts(counts)
+    letters = [letter for letter, _ in alphabet.most_common()] + list(string.printable)
+    if model["type"] == "BPE":
+        letters += sorted(pre_tokenizers.ByteLevel.alphabet())
+    singles = [piece for c in letters for piece in (c, _CONTINUES + c) if piece in known]
+    # Pieces must have room too, however many characters there are.
+    ranked = [*SPECIAL_PIECES, *list(dict.fromkeys(singles))[: size * 3 // 4]]
+    ranked += [piece for piece, _ in counts.most_common()]
+    if len(set(ranked)) < size:
+        ranked += _lookalikes(known, counts)
+    pieces = list(dict.fromkeys(ranked))[: max(size, len(SPECIAL_PIECES))]
+
+    if model["type"] == "WordPiece":
+        model["vocab"] = {piece: index for index, piece in enumerate(pieces)}
+    else:
+        # A trimmed BPE would lose the merges that lead to its pieces; a unigram model needs none.
+        scores = dict(model["vocab"]) if model["type"] == "Unigram" else _log_shares(pieces, counts)
+        vocab = [[piece, scores[piece]] for piece in pieces]
+        spec["model"] = {"type": "Unigram", "unk_id": pieces.index(UNKNOWN), "vocab": vocab}
+    return Tokenizer.from_str(json.dumps(spec))
+
+
+def train_vocabulary(words: WordCounts, size: int) -> Tokenizer:
+    """A SentencePiece unigram model of at most `size` pieces."""
+    normalizer = normalizers.NFKC()
+    lines = (
+        f"{part}\t{count}"
+        for word, count in words.items()
+        for part in normalizer.normalize_str(word).split()
+    )
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=lines,
+        input_format="tsv",
+        model_writer=model,
+        vocab_size=size - len(SPECIAL_PIECES) + 1,  # its own unknown piece is dropped below
+        hard_vocab_limit=False,
+        character_coverage=0.99995,
+        normalization_rule_name="identity",
+        bos_id=-1,
+        eos_id=-1,
+        minloglevel=2,
+    )
+    trained: Any = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    vocab = [(piece, 0.0) for piece in SPECIAL_PIECES]
+    vocab += [(trained.id_to_piece(i), trained.get_score(i)) for i in range(1, len(trained))]
+    tokenizer = Tokenizer(models.Unigram(vocab, unk_id=SPECIAL_PIECES.index(UNKNOWN)))
+    tokenizer.normalizer = normalizer
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace(_WORD_START)]
+    )
+    return tokenizer
+
+
+def spell_pieces(student: Tokenizer, teacher: Tokenizer) -> list[list[int]]:
+    """For each of the student's pieces, the teacher's pieces that spell it."""
+    known = teacher.get_vocab()
+    spellings = []
+    for index in range(student.get_vocab_size()):
+        piece = student.id_to_token(index)
+        if piece in known and (piece in SPECIAL_PIECES or _shares_pieces(student, teacher)):
+            spellings.append([known[piece]])
+        else:
+            spellings.append(_spell(piece, teacher) or [known[UNKNOWN]])
+    return spellings
+
+
+def _shares_pieces(student: Tokenizer, teacher: Tokenizer) -> bool:
+    """Whether equal names mean equal pieces: a bare "de" starts a word only in WordPiece."""
+    is_wordpiece = [isinstance(one.model, models.WordPiece) for one in (student, teacher)]
+    return is_wordpiece[0] == is_wordpiece[1]
+
+
+def _spell(piece: str, teacher: Tokenizer) -> list[int]:
+    if isinstance(teacher.model, models.Unigram):
+        return [token.id for token in teacher.model.tokenize(piece)]
+    if (continued := teacher.token_to_id(_CONTINUES + piece)) is not None:
+        return [continued]
+    return teacher.encode(piece.removeprefix(_WORD_START), add_special_tokens=False).ids
+
+
+def _letter_counts(counts: Counter[str]) -> Counter[str]:
+    letters: Counter[str] = Counter()
+    for piece, count in counts.items():
+        for letter in piece:
+            letters[letter] += count
+    return letters
+
+
+def _lookalikes(known: Mapping[str, int], seen: Counter[str]) -> list[str]:
+    """Unseen pieces in the same alphabet, ranked by how much likelier their letter triples are
+    in the seen pieces than in the whole vocabulary."""
+    alphabet = set("".join(seen).lower())
+    candidates = [piece for piece in known if alphabet.issuperset(piece.lower())]
+    ours = Counter(triple for piece in seen for triple in _triples(piece))
+    everyone = Counter(triple for piece in candidates for triple in _triples(piece))
+    odds = {triple: math.log((ours[triple] + 0.1) / (n + 5)) for triple, n in everyone.items()}
+
+    def rank(piece: str) -> tuple[float, int]:
+        evidence = [odds[triple] for triple in _triples(piece)]
+        return -sum(evidence) / len(evidence), known[piece]
+
+    return sorted(candidates, key=rank)
+
+
+def _triples(piece: str) -> Iterator[str]:
+    lowered = piece.lower()
+    return (lowered[at : at + 3] for at in range(max(1, len(lowered) - 2)))
+
+
+def _log_shares(pieces: list[str], counts: Counter[str]) -> dict[str, float]:
+    total = counts.total() + len(pieces)
+    return {piece: math.log((counts[piece] + 0.1) / total) for piece in pieces}

@@ -1,0 +1,78 @@
+"""Tiny random encoders and recipes, so that the whole job runs in seconds without a download."""
+
+from pathlib import Path
+
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+TREEBANK = EXAMPLES / "treebank"
+TEXT = EXAMPLES / "text.txt"
+
+HEAD = {"tag_width": 32, "arc_width": 32, "label_width": 16, "batch_pieces": 256}
+TEACHER = {
+    **HEAD,
+    "epochs": 12,
+    "frozen_layers": 0,
+    "learning_rate": 2e-3,
+    "head_learning_rate": 1e-2,
+    "segmenter_epochs": 2,
+}
+STUDENT = {
+    **HEAD,
+    "epochs": 3,
+    "vocab": 600,
+    "embedding": 24,
+    "hidden": 32,
+    "inner": 64,
+    "layers": 4,
+    "groups": 2,
+    "learning_rate": 3e-3,
+    "head_learning_rate": 5e-3,
+}
+
+
+def as_flags(settings, prefix=""):
+    return [f"--set={prefix}{key}={value}" for key, value in settings.items()]
+
+
+def save_encoder(folder, kind="xlm-roberta"):
+    """Save a random encoder and its tokenizer as Hugging Face does."""
+    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    common = {"vocab_size": 900, "special_tokens": special, "show_progress": False}
+    if kind == "bert":
+        tokenizer = Tokenizer(models.WordPiece(unk_token="<unk>"))
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        trainer = trainers.WordPieceTrainer(**common)
+    elif kind == "roberta":
+        tokenizer = Tokenizer(models.BPE())
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        trainer = trainers.BpeTrainer(
+            initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), **common
+        )
+    else:
+        tokenizer = Tokenizer(models.Unigram())
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+            [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
+        )
+        trainer = trainers.UnigramTrainer(unk_token="<unk>", **common)
+    tokenizer.train([str(TEXT)], trainer)
+    roles = ("cls_token", "pad_token", "sep_token", "unk_token", "mask_token")
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, **dict(zip(roles, special, strict=True))
+    ).save_pretrained(folder)
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=tokenizer.get_vocab_size(),
+        hidden_size=48,
+        num_hidden_layers=3,
+        num_attention_heads=3,
+        intermediate_size=96,
+        max_position_embeddings=66,
+        pad_token_id=1,
+        initializer_range=0.1,
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return folder
