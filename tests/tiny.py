@@ -8,6 +8,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TREEBANK = EXAMPLES / "treebank"
+DEV = TREEBANK / "en_example-ud-dev.conllu"
+TEST = TREEBANK / "en_example-ud-test.conllu"
 TEXT = EXAMPLES / "text.txt"
 
 HEAD = {"tag_width": 32, "arc_width": 32, "label_width": 16, "batch_pieces": 256}

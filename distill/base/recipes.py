@@ -83,7 +83,7 @@ class TeacherRecipe(Recipe):
 class StudentRecipe(Recipe):
     folder = "students"
 
-    vocab: Size
+    vocab: Annotated[int, Field(ge=100)]
     vocabulary: Literal["trimmed", "trained"]
     embedding: Size
     hidden: Size

@@ -6,7 +6,7 @@ need a class for every modifier, so they learn only the last part, and the rest 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
@@ -18,6 +18,7 @@ _JOINERS = "_#=|+"
 _PARTICLE = "compound:prt"
 _MIN_COMPOUND_SHARE = 0.05  # of a part of speech's lemmas
 _MIN_PART = 3  # characters
+_LONG_PART = 5
 _LONGEST_LINK = 2  # characters between the parts, like the "s" of "opleidingsploeg"
 _LONGEST_COMPOUND = 60
 
@@ -28,19 +29,19 @@ class Lexicon(Stored):
     # UPOS -> form -> its lemmas, commonest first, joined by tabs; "" where it is the form alone.
     lemmas: dict[str, dict[str, str]] = {}
     joiner: str = ""
-    joins_particles: bool = False
+    particles: dict[str, bool] = {}  # whether each usually becomes part of its verb's lemma
     # UPOS -> how a compound's modifier is written -> how its lemma starts.
     modifiers: dict[str, dict[str, str]] = {}
 
     @classmethod
     def learn(cls, sentences: Sequence[Sentence]) -> Self:
         lexicon = cls(joiner=_find_joiner(sentences))
-        joined = [
-            verb.lemma.startswith(particle.lemma + lexicon.joiner)
-            for sentence in sentences
-            for particle, verb in _particles(sentence.words)
-        ]
-        lexicon.joins_particles = bool(lexicon.joiner) and 2 * sum(joined) > len(joined)
+        votes: Counter[str] = Counter()
+        for sentence in sentences if lexicon.joiner else ():
+            for particle, verb in _particles(sentence.words):
+                is_joined = verb.lemma.startswith(particle.lemma + lexicon.joiner)
+                votes[particle.lemma] += 1 if is_joined else -1
+        lexicon.particles = {lemma: vote > 0 for lemma, vote in votes.items()}
         counts: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
         for sentence in sentences:
             for word, lemma in zip(sentence.words, lexicon._own_lemmas(sentence), strict=True):
@@ -78,17 +79,17 @@ class Lexicon(Stored):
             return form
         stems = self._stems.get(upos, {})
         attested = next((stems[guess] for guess in guesses[:3] if guess in stems), None)
-        return attested or self._as_compound(lowered, upos, guesses) or guesses[0]
+        return attested or self._as_compound(form, upos, guesses) or guesses[0]
 
     def join_particles(self, words: Sequence[Word]) -> None:
-        if self.joins_particles:
-            for particle, verb in reversed(list(_particles(words))):
+        for particle, verb in _particles(words) if self.particles else ():
+            if self.particles.get(particle.lemma):
                 verb.lemma = particle.lemma + self.joiner + verb.lemma
 
     def _own_lemmas(self, sentence: Sentence) -> list[str | None]:
         """The lemmas without the particles that stand apart."""
         lemmas = [word.lemma for word in sentence.words]
-        if self.joins_particles:
+        if self.joiner:
             for particle, verb in _particles(sentence.words):
                 lemmas[verb.id - 1] = lemmas[verb.id - 1].removeprefix(particle.lemma + self.joiner)
         return [None if lemma == "_" else lemma for lemma in lemmas]
@@ -126,42 +127,43 @@ class Lexicon(Stored):
     def _as_compound(self, form: str, upos: str, guesses: Sequence[str]) -> str | None:
         if upos not in self.modifiers or len(form) > _LONGEST_COMPOUND:
             return None
-        stems = self._stems[upos]
-        best: tuple[int, str | None] = (0, None)
+        stems, lowered = self._stems[upos], form.lower()
+        splits = []
         for at in range(2, len(form) - _MIN_PART + 1):
-            written = form[:at]
-            endings = [guess[at:] for guess in guesses[:3] if guess.startswith(written)]
-            lasts = self._listed(form[at:], upos) or [stems[e] for e in endings if e in stems]
-            start = self._modifier(written, upos)
-            # Two known parts convince; one known part must be long.
-            if start and lasts:
-                weight, lemma = 100 - at, start + lasts[0]
-            elif lasts and at > _MIN_PART and len(form) - at >= 5:
-                weight, lemma = len(form) - at, written.rstrip("-") + self.joiner + lasts[0]
-            elif start and endings and len(form) - at >= 5 and (at >= 5 or upos == "VERB"):
-                weight, lemma = at, start + endings[0]
-            else:
-                continue
-            if weight > best[0]:
-                best = weight, lemma
-        return best[1]
+            written, rest = lowered[:at], lowered[at:]
+            endings = [guess[at:] for guess in guesses[:3] if guess.lower().startswith(written)]
+            lasts = self._listed(rest, upos) or [stems[one] for one in endings if one in stems]
+            listed = self.modifiers[upos].get(written)
+            if written.endswith("-") and (lasts or endings):
+                start = listed or form[: at - 1] + self.joiner
+                splits.append((3, at, start + (lasts or endings)[0]))
+            elif lasts and (start := listed or self._noun_modifier(written, upos)):
+                splits.append((2, -at, start + lasts[0]))
+            # With only one part known, that part must be long.
+            elif lasts and at > _MIN_PART and len(rest) >= _LONG_PART:
+                splits.append((1, len(rest), written + self.joiner + lasts[0]))
+            elif listed and endings and len(rest) >= _LONG_PART and self._is_telling(listed):
+                splits.append((1, at, listed + endings[0]))
+        return max(splits)[2] if splits else None
 
-    def _modifier(self, written: str, upos: str) -> str | None:
-        if written in self.modifiers[upos]:
-            return self.modifiers[upos][written]
-        if upos != "VERB":
-            nouns = self._stems.get("NOUN", {})
-            for link in range(_LONGEST_LINK + 1):
-                stem = written[: len(written) - link]
-                if len(stem) >= _MIN_PART + link and stem in nouns:
-                    return nouns[stem] + self.joiner
+    def _is_telling(self, modifier: str) -> bool:
+        bare = modifier.removesuffix(self.joiner)
+        return len(bare) >= _LONG_PART or self.particles.get(bare, False)
+
+    def _noun_modifier(self, written: str, upos: str) -> str | None:
+        nouns = self._stems.get("NOUN", {}) if upos != "VERB" else {}
+        for link in range(_LONGEST_LINK + 1):
+            stem = written[: len(written) - link]
+            if len(stem) >= _MIN_PART + link and stem in nouns:
+                return nouns[stem] + self.joiner
         return None
 
 
-def _particles(words: Sequence[Word]) -> Iterator[tuple[Word, Word]]:
-    return (
-        (word, words[word.head - 1]) for word in words if word.deprel == _PARTICLE and word.head
-    )
+def _particles(words: Sequence[Word]) -> list[tuple[Word, Word]]:
+    """Each particle with its verb. Several under one verb are an idiom, and are left out."""
+    found = [(word, word.head) for word in words if word.deprel == _PARTICLE and word.head]
+    heads = [head for _, head in found]
+    return [(word, words[head - 1]) for word, head in found if heads.count(head) == 1]
 
 
 def _find_joiner(sentences: Sequence[Sentence]) -> str:

@@ -19,6 +19,7 @@ from distill.model.encoder import Encoder
 
 _MODEL_TYPES = ("xlm-roberta", "roberta", "camembert", "bert")
 _SMALL_FILES = ["config.json", "tokenizer*", "special_tokens_map.json", "vocab.*", "merges.txt"]
+_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")  # the first that the model has
 _LAYER_PARTS = {
     "groups.{}.attention_output": "attention.output.dense",
     "groups.{}.expand": "intermediate.dense",
@@ -130,10 +131,9 @@ def _download(name: str) -> Path:
     try:
         with disable_progress_bars():
             folder = Path(snapshot_download(name, allow_patterns=[*_SMALL_FILES, "*.model"]))
-        for weights in ("model*.safetensors*", "pytorch_model.bin"):
-            snapshot_download(name, allow_patterns=[weights])
-            if any(folder.glob(weights)):
-                break
+        for weights in _WEIGHT_FILES:
+            if not any(file for pattern in _WEIGHT_FILES for file in folder.glob(pattern)):
+                snapshot_download(name, allow_patterns=[weights])
     except Exception as error:  # the hub client passes on its HTTP library's errors
         raise InputError(f"the encoder cannot be downloaded: {_first_line(error)}", name) from None
     return folder

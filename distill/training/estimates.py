@@ -77,8 +77,8 @@ def _speed(device: torch.device, *, mixed: bool) -> float:
     """Operations a second, from the best of a few matrix products."""
     size = 768 if device.type == "cpu" else 2048
     matrix = torch.ones(size, size, device=device)
-    times = []
-    for _ in range(6):
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 0.4:  # a core takes a moment to reach its speed
         start = time.perf_counter()
         with mixed_precision(device) if mixed else torch.no_grad():
             float((matrix @ matrix)[0, 0])  # reading the result waits for a GPU

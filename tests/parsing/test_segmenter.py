@@ -1,6 +1,4 @@
 import logging
-import subprocess
-import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from unicodedata import is_normalized, normalize
@@ -14,6 +12,7 @@ from distill.parsing.inputs import sentence_from_words
 from distill.parsing.segmenter import Segmenter
 from distill.training.segmenter import train_segmenter
 from distill.ud.sentence import MultiwordToken
+from tests.official import assert_valid
 
 AWKWARD = [
     "a\0b \0",
@@ -128,11 +127,7 @@ def test_output_passes_the_official_validator(segmenter, network, tmp_path):
         sentence.comments.insert(0, f"# sent_id = {number}")
         for word in sentence.words:
             word.upos, word.head, word.deprel = "X", word.id - 1, "dep" if word.id > 1 else "root"
-    path = tmp_path / "output.conllu"
-    path.write_text("".join(conllu(sentences)), encoding="utf-8", newline="\n")
-    command = [sys.executable, "-m", "udtools.cli", "--lang", "ud", "--level", "2", path]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert "*** PASSED ***" in result.stderr + result.stdout, result.stderr[:2000]
+    assert_valid("".join(conllu(sentences)), tmp_path)
 
 
 @pytest.mark.parametrize("blank", ["\n\n", "\r\n\r\n", "\r\r", " \n \t\n\n"])

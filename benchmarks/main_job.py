@@ -1,0 +1,71 @@
+"""Run `distill run` from scratch, and record its time, peak memory, scores and validity.
+
+python benchmarks/main_job.py --treebank T [--corpus C] --time-budget 60m --out DIR
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import save_result
+
+import distill
+from distill.base.folders import JOB, read_config
+from distill.training.job import JobRecord
+from distill.training.label_cache import INDEX, Index, LabelCache
+from distill.training.stored_splits import read_split
+
+
+def from_raw_text(run: Path) -> dict[str, object]:
+    """Scores and validity when the parser gets the scored split as one running text."""
+    gold = read_split(run / "student", read_config(run / "parser").split)
+    parsed = distill.load(run).parse(" ".join(sentence.text for sentence in gold))
+    with tempfile.TemporaryDirectory() as folder:
+        paths = Path(folder, "gold.conllu"), Path(folder, "parsed.conllu")
+        for path, sentences in zip(paths, (gold, parsed), strict=True):
+            path.write_text("".join(one.to_conllu() for one in sentences), encoding="utf-8")
+        validator = [sys.executable, "-m", "udtools.cli", "--lang", "ud", "--level", "2"]
+        verdict = subprocess.run([*validator, paths[1]], capture_output=True, text=True)
+        is_valid = "*** PASSED ***" in verdict.stdout + verdict.stderr
+        return {"raw_text_scores": distill.evaluate(*paths), "passes_udvalidate": is_valid}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True)
+    known, passed_on = parser.parse_known_args()
+    run = known.out
+    if run.exists():
+        parser.error("--out must be new: a resumed run would not show the whole time")
+
+    start = time.monotonic()
+    subprocess.run([sys.executable, "-m", "distill", "run", *passed_on, "--out", run], check=True)
+    seconds = time.monotonic() - start
+    peak_kib = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss  # in KiB on Linux
+
+    config = read_config(run / "parser")
+    cache = LabelCache(run / "labels", Index.read(run / "labels" / INDEX))
+    stages = ("teacher", "labels", "student")
+    figures = {
+        "command": config.command,
+        "seconds": round(seconds),
+        "stage_seconds": {name: round(JobRecord.read(run / name / JOB).seconds) for name in stages},
+        "peak_memory_gib": round(peak_kib / 2**20, 2),
+        "labelled_words": {
+            "corpus": cache.n_words("corpus"),
+            "treebank": cache.n_words("treebank"),
+        },
+        "split": config.split,
+        "report": json.loads((run / "report.json").read_text(encoding="utf-8")),
+        **from_raw_text(run),
+    }
+    save_result(f"run-{config.treebank.name}", figures)
+
+
+if __name__ == "__main__":
+    main()

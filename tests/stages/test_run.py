@@ -1,0 +1,128 @@
+import json
+import shutil
+
+import pytest
+
+import distill
+from distill.base.folders import read_config
+from distill.training.job import JobRecord
+from distill.ud.conllu import read_conllu
+from tests import tiny
+
+
+def identities(run):
+    return [read_config(run / stage).identity for stage in ("teacher", "student", "parser")]
+
+
+@pytest.fixture
+def again(tiny_run, run_settings, tmp_path):
+    """Repeat the run's command on a copy of its folder, with some arguments changed."""
+    out = shutil.copytree(tiny_run, tmp_path / "run")
+    arguments = {"treebank": tiny.TREEBANK, "corpus": [tiny.TEXT], "settings": run_settings}
+    return lambda **changes: distill.run(out=out, **{**arguments, **changes})
+
+
+def test_the_parser_has_learned_and_is_reported(tiny_run):
+    teacher, student, parser = json.loads((tiny_run / "report.json").read_text())
+    assert teacher["LAS"] > 20 and parser["LAS"] > 20 and parser["UPOS"] > 55
+    assert abs(parser["LAS"] - student["LAS"]) < 2  # a word of this test set is 0.3
+    assert (teacher["speedup"], teacher["shrink"]) == (1, 1)
+    assert parser["shrink"] == pytest.approx(teacher["size_mib"] / parser["size_mib"], abs=0.01)
+    assert (parser["backend"], parser["precision"]) == ("onnxruntime", "int8")
+    assert f"{parser['LAS']:.2f}" in (tiny_run / "report.md").read_text()
+
+
+def test_stored_scores_are_what_parse_and_evaluate_give(tiny_run, tmp_path):
+    predicted = tmp_path / "predicted.conllu"
+    predicted.write_text("".join(one.to_conllu() for one in distill.parse(tiny_run, tiny.TEST)))
+    facts = distill.info(tiny_run)
+    assert facts["scores"] == distill.evaluate(tiny.TEST, predicted)
+    assert facts["teacher_scores"] == distill.info(tiny_run / "teacher")["scores"]
+    assert (facts["split"], facts["treebank"], facts["format_version"]) == ("test", "en_example", 1)
+
+
+def test_the_parser_folder_is_fit_to_share(tiny_run):
+    files = {path.name: path.read_bytes() for path in (tiny_run / "parser").iterdir()}
+    assert len(files) == 6 and b"Apache-2.0" in files["README.md"]
+    for private in (tiny_run.parent.parent, tiny.EXAMPLES):
+        assert not any(str(private).encode() in content for content in files.values())
+
+
+def test_the_same_command_does_nothing_again(tiny_run, again):
+    assert identities(again()) == identities(tiny_run)
+
+
+def test_a_larger_budget_goes_to_the_student(tiny_run, again):
+    budget = JobRecord.read(tiny_run / "job.json").seconds + 15
+    before, after = identities(tiny_run), identities(again(time_budget=budget))
+    assert after[0] == before[0] and before[1] != after[1] == after[2]
+
+
+def test_more_text_is_labelled_and_learned(tiny_run, again, tmp_path):
+    (tmp_path / "more.txt").write_text("Purple otters juggle.\n")
+    out = again(corpus=[tiny.TEXT, tmp_path / "more.txt"])
+    assert read_config(out / "parser").corpora == ["text.txt", "more.txt"]
+    assert "otters" in sorted((out / "labels").glob("0*.json"))[-1].read_text()
+    assert identities(out)[0] == identities(tiny_run)[0]
+
+
+def test_other_changes_are_refused_by_name(again, run_settings):
+    with pytest.raises(distill.InputError, match=r"student\.inner was 64 and is now 32"):
+        again(settings={**run_settings, "student.inner": 32})
+    with pytest.raises(distill.InputError, match="--seed was 0 and is now 1"):
+        again(seed=1)
+    with pytest.raises(distill.InputError, match=r"--corpus text\.txt is now missing"):
+        again(corpus=[])
+
+
+def test_a_finished_teacher_is_reused(tiny_run, tmp_path, caplog):
+    settings = {**tiny.STUDENT, "epochs": 1}
+    out = distill.run(treebank=tiny.TREEBANK, teacher=tiny_run, out=tmp_path, settings=settings)
+    assert not (out / "teacher").exists() and "No corpus" in caplog.text
+    assert distill.info(out)["teacher_scores"] == distill.info(tiny_run)["teacher_scores"]
+
+
+@pytest.mark.parametrize(("kind", "vocabulary"), [("bert", "trimmed"), ("roberta", "trained")])
+def test_one_small_bare_file_is_enough(encoders, run_settings, tmp_path, caplog, kind, vocabulary):
+    sentences = list(read_conllu(tiny.DEV))[:25]
+    for word in (word for sentence in sentences for word in sentence.words):
+        word.lemma = word.xpos = word.feats = "_"
+    (tmp_path / "bare.conllu").write_text("".join(one.to_conllu() for one in sentences))
+    settings = {**run_settings, "encoder": str(encoders[kind]), "vocabulary": vocabulary}
+    out = distill.run(treebank=tmp_path / "bare.conllu", out=tmp_path / "run", settings=settings)
+    assert caplog.text.count("has no xpos, feats, lemma") == 1
+    [sentence] = distill.load(out).parse("The cat sleeps.")
+    assert {(word.lemma, word.xpos, word.feats) for word in sentence.words} == {("_", "_", "_")}
+    assert "_" not in {word.upos for word in sentence.words}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"corpus": "absent.txt"}, "absent.txt"),
+        ({"treebank": tiny.TEXT}, r"text\.txt:1: "),
+        ({"time_budget": "soon"}, "--time-budget"),
+        ({"device": "abacus"}, "--device"),
+        ({"student": "absent.toml"}, "absent.toml"),
+        ({"settings": {"student.hidden": 40}}, "no multiple of the teacher's head size"),
+        ({"settings": {"encoder": "./absent/encoder"}}, "neither a folder"),
+        ({"settings": {"vocab": 5}}, "vocab"),
+    ],
+)
+def test_bad_input_leaves_no_folder(run_settings, tmp_path, change, message):
+    settings = {**run_settings, **change.get("settings", {})}
+    if "vocab" in settings:
+        del settings["student.vocab"]
+    arguments = {"treebank": tiny.TREEBANK, **change, "settings": settings}
+    with pytest.raises(distill.InputError, match=message):
+        distill.run(out=tmp_path / "runs" / "new", **arguments)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_folder_of_other_files_is_left_alone(tiny_run, run_settings, tmp_path):
+    (tmp_path / "thesis.tex").write_text("mine")
+    with pytest.raises(distill.InputError, match="holds other files"):
+        distill.run(treebank=tiny.TREEBANK, out=tmp_path, settings=run_settings)
+    with pytest.raises(distill.InputError, match="holds other files"):
+        distill.export(tiny_run, out=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+import distill
+from distill.base.folders import read_config
+from distill.model.checkpoint import Checkpoint
+from distill.training.label_cache import LabelCache
+from distill.training.labeller import Labeller
+from tests import tiny
+
+
+def cache_of(folder, tiny_run):
+    return LabelCache.open(folder, read_config(tiny_run / "teacher").identity)
+
+
+def test_the_cache_holds_what_a_live_teacher_says(tiny_run):
+    cache = cache_of(tiny_run / "labels", tiny_run)
+    teacher = Checkpoint.load(tiny_run / "teacher")
+    cached = cache.examples(cache.shards("corpus")[:1])
+    live = Labeller(teacher).label([example.forms for example in cached])
+    for stored, fresh in zip(cached, live, strict=True):
+        assert stored.targets.tobytes() == fresh.targets.tobytes()
+        np.testing.assert_array_equal(stored.states, fresh.states)
+    parsed = teacher.parser().parse_tokens(example.forms for example in cached)
+    tags = [word.upos for sentence in parsed for word in sentence.words]
+    best = np.concatenate([example.targets["upos"]["classes"][:, 0] for example in cached])
+    # Labelling may run in bf16, which flips a few close calls.
+    assert np.mean(np.array(teacher.config.labels["upos"])[best] == tags) > 0.97
+
+
+def test_more_words_extend_the_cache_without_repeats(tiny_run, tmp_path):
+    arguments = {"teacher": tiny_run, "corpus": tiny.TEXT, "out": tmp_path / "labels"}
+    first = cache_of(distill.label(**arguments, max_words=500), tiny_run)
+    assert 480 < first.n_words("corpus") <= 500
+    whole = cache_of(distill.label(**arguments), tiny_run)
+    assert whole.index.shards[0] == first.index.shards[0]
+    assert whole.n_words("treebank") == read_config(tiny_run / "teacher").treebank.train_words
+    sentences = list(map(tuple, whole.sentences("corpus")))
+    assert len(set(sentences)) == len(sentences) > 450
+
+
+def test_paragraphs_are_split_and_held_out_sentences_left_out(
+    tiny_run, tmp_path, dev_sentences, caplog
+):
+    corpus = tmp_path / "text.txt"
+    corpus.write_text(f"We ate soup. They drank tea.\n{dev_sentences[0].text.upper()}\n")
+    cache = cache_of(distill.label(teacher=tiny_run, corpus=corpus, out=tmp_path / "l"), tiny_run)
+    expected = [["We", "ate", "soup", "."], ["They", "drank", "tea", "."]]
+    assert list(cache.sentences("corpus")) == expected
+    assert "Left out 1 dev or test" in caplog.text
+
+
+def test_another_teachers_labels_are_refused(tiny_run):
+    with pytest.raises(distill.InputError, match="another teacher"):
+        LabelCache.open(tiny_run / "labels", "someone else")
