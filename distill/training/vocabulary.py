@@ -11,6 +11,7 @@ from typing import Any
 import sentencepiece
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
+from distill.base.errors import InputError
 from distill.encoding.pieces import SPECIAL_PIECES, UNKNOWN
 
 _WORD_START = "▁"
@@ -65,18 +66,22 @@ def train_vocabulary(words: WordCounts, size: int) -> Tokenizer:
         for part in normalizer.normalize_str(word).split()
     )
     model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=lines,
-        input_format="tsv",
-        model_writer=model,
-        vocab_size=size - len(SPECIAL_PIECES) + 1,  # its own unknown piece is dropped below
-        hard_vocab_limit=False,
-        character_coverage=0.99995,
-        normalization_rule_name="identity",
-        bos_id=-1,
-        eos_id=-1,
-        minloglevel=2,
-    )
+    try:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=lines,
+            input_format="tsv",
+            model_writer=model,
+            vocab_size=size - len(SPECIAL_PIECES) + 1,  # its own unknown piece is dropped below
+            hard_vocab_limit=False,
+            character_coverage=0.99995,
+            normalization_rule_name="identity",
+            bos_id=-1,
+            eos_id=-1,
+            minloglevel=2,
+        )
+    except RuntimeError as error:
+        cause = str(error).rpartition("] ")[2]
+        raise InputError(f"SentencePiece cannot work with vocab = {size}: {cause}") from None
     trained: Any = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     vocab = [(piece, 0.0) for piece in SPECIAL_PIECES]
     vocab += [(trained.id_to_piece(i), trained.get_score(i)) for i in range(1, len(trained))]

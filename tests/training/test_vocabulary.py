@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from distill import InputError
 from distill.encoding.pieces import PieceSplitter
 from distill.model.pretrained import Pretrained
 from distill.training.vocabulary import spell_pieces, train_vocabulary, trim_vocabulary
@@ -35,4 +36,9 @@ def test_a_trained_vocabulary_starts_from_the_pieces_that_spell_it(teacher):
     assert 400 < student.get_vocab_size() <= 500
     [piece] = student.encode("the").ids
     assert spell_pieces(student, teacher)[piece] == teacher.encode("the").ids
-    assert PieceSplitter(student).unknown not in student.encode("Quite unseen words").ids
+    assert PieceSplitter(student).unknown not in student.encode("Wholly unseen words").ids
+
+
+def test_a_trained_vocabulary_needs_room_for_the_characters():
+    with pytest.raises(InputError, match="vocab = 100"):
+        train_vocabulary({chr(0x4E00 + number): 5 for number in range(300)}, 100)
