@@ -131,7 +131,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
 
 def split_settings(settings: Settings) -> tuple[dict[str, Any], dict[str, Any]]:
     """Settings for the teacher and for the student. A bare key goes to each that has it."""
-    recipes = {"teacher": TeacherRecipe, "student": StudentRecipe}
+    recipes: dict[str, type[Recipe]] = {"teacher": TeacherRecipe, "student": StudentRecipe}
     known = {f"{role}.{key}" for role, recipe in recipes.items() for key in recipe.model_fields}
     known |= {key.partition(".")[2] for key in known}
     for key in settings:

@@ -137,8 +137,8 @@ class Lexicon(Stored):
             if written.endswith("-") and (lasts or endings):
                 start = listed or form[: at - 1] + self.joiner
                 splits.append((3, at, start + (lasts or endings)[0]))
-            elif lasts and (start := listed or self._noun_modifier(written, upos)):
-                splits.append((2, -at, start + lasts[0]))
+            elif lasts and (known := listed or self._noun_modifier(written, upos)):
+                splits.append((2, -at, known + lasts[0]))
             # With only one part known, that part must be long.
             elif lasts and at > _MIN_PART and len(rest) >= _LONG_PART:
                 splits.append((1, len(rest), written + self.joiner + lasts[0]))

@@ -26,7 +26,10 @@ class PieceSplitter:
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
-        self.start, self.end, self.unknown, self.mask = map(tokenizer.token_to_id, SPECIAL_PIECES)
+        ids = [index for index in map(tokenizer.token_to_id, SPECIAL_PIECES) if index is not None]
+        if len(ids) < len(SPECIAL_PIECES):
+            raise InputError("the tokenizer lacks a start, end, unknown or mask piece")
+        self.start, self.end, self.unknown, self.mask = ids
         self._cache: dict[str, WordPieces] = {}
 
     @classmethod

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import get_args
 
 import torch
 
@@ -18,12 +19,13 @@ from distill.training.corpus import check_corpus, corpus_fingerprints, read_corp
 from distill.training.corpus_sources import is_on_hub
 from distill.training.estimates import labelling_cost
 from distill.training.job import Job, open_job
-from distill.training.label_cache import LabelCache
+from distill.training.label_cache import LabelCache, Source
 from distill.training.labeller import Labeller
 from distill.training.labelling import CorpusSentences, fill_cache, treebank_passages
 from distill.training.language import warn_if_other_language
 from distill.training.progress import say
 from distill.training.stored_splits import count_words, read_split
+from distill.training.variations import variation_rounds
 from distill.ud.sentence import Sentence
 
 
@@ -104,7 +106,8 @@ def label_text(
     train = read_split(teacher, "train")
     # With a budget, time decides; counting a large corpus would only spend it.
     countable = max_words if not job.clock.is_limited else min(max_words, 5e6)
-    expected = min(max_words, count_words(train) + corpus.rough_words(at_most=countable))
+    n_text = corpus.rough_words(at_most=countable) or variation_rounds(train) * count_words(train)
+    expected = min(max_words, count_words(train) + n_text)
     if announce:
         cost = labelling_cost(model.config.encoder, device, expected, job.clock.left)
         cost.announce("label", Clock())
@@ -118,7 +121,7 @@ def label_text(
         Labeller(model),
         {
             "corpus": sentences.passages(corpus.lines(), skip=cache.inputs("corpus")),
-            "treebank": iter(treebank_passages(train, cache, corpus.seed)),
+            **treebank_passages(train, cache, seed=corpus.seed, vary=not corpus.sources),
         },
         job.clock,
         max_words=max_words,
@@ -127,7 +130,5 @@ def label_text(
     )
     job.finish(offer)
     sentences.warn_of_left_out()
-    say(
-        f"label: {cache.n_words('corpus'):,} words of text and "
-        f"{cache.n_words('treebank'):,} of the treebank, saved in {job.folder}"
-    )
+    counts = (f"{n:,} {source}" for source in get_args(Source) if (n := cache.n_words(source)))
+    say(f"label: words by source: {', '.join(counts)}, saved in {job.folder}")

@@ -67,6 +67,7 @@ def run(
     )
 
     teacher_stage = None
+    asked: dict[str, object]
     if Path(teacher).is_dir():
         teacher_folder = find_model(teacher, in_run="teacher")
         given = read_checkpoint_config(teacher_folder)
@@ -101,7 +102,7 @@ def run(
     with open_job(out, asked, clock, corpora=text.names) as job:
         if job.is_done(text.fingerprint()) and (out / "report.md").exists():
             return out
-        n_words = count_words(data.train)
+        n_words: float = count_words(data.train)
         n_words += 5e6 if clock.is_limited and text.sources else text.rough_words(at_most=math.inf)
         cost = labelling_cost(teacher_shape, chosen, n_words, _LABEL_SHARE * clock.left)
         cost = cost.then(training_cost(shape, chosen, recipe.epochs * n_words))

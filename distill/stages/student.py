@@ -48,6 +48,7 @@ from distill.training.stored_splits import count_words, sample_of
 from distill.training.streams import BatchStream
 from distill.training.targets import annotations_of, gold_examples
 from distill.training.treebank import Treebank, load_treebank
+from distill.training.variations import variation_rounds
 
 logger = logging.getLogger(__name__)
 
@@ -119,8 +120,8 @@ def student(
 
 def warn_of_no_corpus() -> None:
     logger.warning(
-        "No corpus: the student learns from the treebank's own text. Plain text (--corpus) "
-        "narrows its gap to the teacher, most of all for a small treebank."
+        "No corpus: the student learns from the treebank's own text and variations of it. "
+        "Plain text (--corpus) narrows its gap to the teacher, most of all for a small treebank."
     )
 
 
@@ -172,11 +173,12 @@ class StudentStage:
             BatchStream, batcher=batcher, batch_pieces=recipe.batch_pieces, seed=self.seed
         )
         streams = {"treebank": stream(lambda _: gold)}
-        if self._cached_words():
-            streams["cache"] = stream(partial(cache.corpus_pool, seed=self.seed))
+        n_cached = cache.n_words(cache.text_source)
+        if n_cached:
+            streams["cache"] = stream(partial(cache.text_pool, seed=self.seed))
         if self.live.sources:
             streams["live"] = stream(LivePools(sentences.sentences(self.live.lines()), labeller))
-        share, words = self._plan(job.clock)
+        share, words = self._plan(job.clock, n_cached)
         taught = cache.examples(cache.shards("treebank"))
         curriculum = DistillingCurriculum(
             streams, taught, recipe, treebank_share=share, seed=self.seed
@@ -210,34 +212,36 @@ class StudentStage:
         shutil.rmtree(job.folder / _OWN_LABELS, ignore_errors=True)
 
     def _cached_words(self) -> int:
-        return self.cache.n_words("corpus") if self.cache else 0
+        return self.cache.n_words(self.cache.text_source) if self.cache else 0
 
-    def _plan(self, clock: Clock) -> tuple[float, float]:
+    def _plan(self, clock: Clock, n_cached: int) -> tuple[float, float]:
         """The treebank's share of the batches, and how many words to train on."""
         recipe, n_treebank = self.recipe, count_words(self.treebank.train)
         n_live = self.live.rough_words(at_most=5e6 if clock.is_limited else math.inf)
         share = treebank_share(
             recipe.treebank_share,
             treebank_words=n_treebank,
-            other_words=self._cached_words() + n_live,
+            other_words=n_cached + n_live,
         )
         if clock.is_limited:
             return share, math.inf
         # Enough for one pass over the live text, in the batches that it gets.
-        live_share = (1 - share) * (1 - recipe.gold_finetune) / (2 if self._cached_words() else 1)
-        return share, max(self.repeated_words(), n_live / live_share if live_share else 0)
+        live_share = (1 - share) * (1 - recipe.gold_finetune) / (2 if n_cached else 1)
+        return share, max(
+            recipe.epochs * (n_treebank + n_cached), n_live / live_share if live_share else 0
+        )
 
     def _label_treebank(self, teacher: Checkpoint, labeller: Labeller, job: Job) -> LabelCache:
         cache = LabelCache.open(job.folder / _OWN_LABELS, teacher.config.identity, create=True)
         is_wanted = self.recipe.soft_loss or self.recipe.layer_loss
         if is_wanted and not (job.folder / RESUME).exists():
-            passages = treebank_passages(self.treebank.train, cache, self.seed)
+            train, vary = self.treebank.train, not self.live.sources
             fill_cache(
                 cache,
                 labeller,
-                {"treebank": iter(passages)},
+                treebank_passages(train, cache, seed=self.seed, vary=vary),
                 Clock(max(1e-3, _OWN_LABELS_SHARE * job.clock.left)),
-                expected_words=count_words(self.treebank.train),
+                expected_words=count_words(train) * (1 + vary * variation_rounds(train)),
                 after_shard=job.save,
             )
         return cache
@@ -308,11 +312,13 @@ class StudentStage:
 
     def _parameter_groups(self, objective: Objective) -> list[ParameterGroup]:
         recipe, encoder = self.recipe, objective.network.encoder
-        layers = [weight for weight in encoder.parameters() if weight is not encoder.pieces.weight]
+        gates = [weight for name, weight in encoder.named_parameters() if name.endswith("_gate")]
+        unit_sized = {encoder.pieces.weight, *gates}  # these need larger steps than the matrices
+        layers = [weight for weight in encoder.parameters() if weight not in unit_sized]
         in_encoder = set(encoder.parameters())
         rest = [weight for weight in objective.parameters() if weight not in in_encoder]
         return [
-            ParameterGroup([encoder.pieces.weight], recipe.embedding_learning_rate),
+            ParameterGroup([encoder.pieces.weight, *gates], recipe.embedding_learning_rate),
             ParameterGroup(layers, recipe.learning_rate),
             ParameterGroup(rest, recipe.head_learning_rate),
         ]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from distill.encoding.batches import Batch
-from distill.model.encoder import GatedLayer, Group, is_present, padding_bias, take_rows
+from distill.model.encoder import Encoder, GatedLayer, Group, is_present, padding_bias, take_rows
 from distill.model.head import Scorer
 from distill.model.network import Network
 from distill.training.fitting import fit_linear, principal_directions, ridge
@@ -34,6 +34,25 @@ def inherit(
     for depth in range(student.encoder.shape.layers):
         heir.fit_layer(depth)
     heir.fit_head(teacher)
+    _move_scale_into_gates(student.encoder)
+
+
+def _move_scale_into_gates(encoder: Encoder) -> None:
+    """The fitted output matrices are large, and Adam's fixed steps would barely change them."""
+    for depth, layer in enumerate(encoder.layers):
+        assert isinstance(layer, GatedLayer)
+        group = encoder.group_of(depth)
+        layer.attention_gate.mul_(_excess_scale(group.attention_output, group))
+        layer.feed_forward_gate.mul_(_excess_scale(group.contract, group))
+    for group in set(map(encoder.group_of, range(len(encoder.layers)))):
+        for output in (group.attention_output, group.contract):
+            scale = _excess_scale(output, group)
+            output.weight.div_(scale)
+            output.bias.div_(scale)
+
+
+def _excess_scale(output: nn.Linear, group: Group) -> Tensor:
+    return (output.weight.std() / group.expand.weight.std()).clamp(min=1)
 
 
 class _Heir:
@@ -139,7 +158,7 @@ class _Heir:
         for _ in range(3):
             ours = list(map(attention_weights, split, self._biases(layer)))
             gap = (wanted / self._by_distance(layer, ours)).log().clamp(-2, 2)
-            layer.distance_bias.weight += gap / layer.distance_bias.GAIN
+            layer.distance_bias.weight.add_(gap / layer.distance_bias.GAIN)
 
     def _fit_outputs(self, layer: GatedLayer, group: Group, source: int) -> None:
         pairs = zip(self.states, self._biases(layer), strict=True)

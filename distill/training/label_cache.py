@@ -16,7 +16,7 @@ from distill.training.targets import Example, by_sentence
 
 INDEX = "index.json"
 
-Source = Literal["treebank", "corpus"]
+Source = Literal["treebank", "corpus", "variations"]
 
 _SHARDS_A_POOL = 8
 
@@ -60,6 +60,11 @@ class LabelCache:
             raise InputError("was labelled by another teacher; run `distill label` anew", folder)
         return cls(folder, index)
 
+    @property
+    def text_source(self) -> Source:
+        """What a student reads besides the treebank. Variations stand in for a missing corpus."""
+        return "corpus" if self.shards("corpus") else "variations"
+
     def shards(self, source: Source) -> list[Shard]:
         return [shard for shard in self.index.shards if shard.source == source]
 
@@ -99,9 +104,9 @@ class LabelCache:
             examples += map(Example, forms, *arrays)
         return examples
 
-    def corpus_pool(self, number: int, *, seed: int) -> list[Example]:
+    def text_pool(self, number: int, *, seed: int) -> list[Example]:
         """A few shards. Pools in a row go through them all, in a new order each pass."""
-        shards = self.shards("corpus")
+        shards = self.shards(self.text_source)
         n_pools = -(-len(shards) // _SHARDS_A_POOL)
         epoch, pool = divmod(number, n_pools)
         random.Random(f"{seed} {epoch}").shuffle(shards)

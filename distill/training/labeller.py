@@ -33,7 +33,7 @@ class Labeller:
     def label(self, sentences: Sequence[Sequence[str]]) -> list[Example]:
         network = self._teacher.network
         batch_pieces = 1024 if network.device.type == "cpu" else 16384
-        examples = {}
+        examples: dict[int, Example] = {}
         for group, arrays in self._teacher.batches(sentences, batch_pieces=batch_pieces):
             batch = network.tensors(arrays)
             with mixed_precision(network.device):

@@ -12,6 +12,7 @@ from distill.training.corpus import sentence_key
 from distill.training.label_cache import LabelCache, Source, text_hash
 from distill.training.labeller import Labeller
 from distill.training.progress import show_progress
+from distill.training.variations import variations
 from distill.ud.sentence import Sentence
 
 logger = logging.getLogger(__name__)
@@ -55,13 +56,23 @@ class CorpusSentences:
         return not is_held_out
 
 
-def treebank_passages(train: Sequence[Sentence], cache: LabelCache, seed: int) -> list[Passage]:
-    """The training sentences that the cache still lacks, shuffled."""
-    done = cache.inputs("treebank")
-    unique = {text_hash("\t".join(sentence.forms)): sentence.forms for sentence in train}
-    passages = [(key, [forms]) for key, forms in unique.items() if key not in done]
-    random.Random(seed).shuffle(passages)
-    return passages
+def treebank_passages(
+    train: Sequence[Sentence], cache: LabelCache, *, seed: int, vary: bool
+) -> dict[Source, Iterator[Passage]]:
+    """The training sentences that the cache still lacks and, with `vary`, variations of them."""
+
+    def unlabelled(source: Source, sentences: Iterable[list[str]]) -> Iterator[Passage]:
+        done = cache.inputs(source)
+        for forms in sentences:
+            if (key := text_hash("\t".join(forms))) not in done:
+                done.add(key)
+                yield key, [forms]
+
+    shuffled = random.Random(seed).sample(train, len(train))
+    return {
+        "treebank": unlabelled("treebank", (sentence.forms for sentence in shuffled)),
+        "variations": unlabelled("variations", variations(train, seed=seed) if vary else ()),
+    }
 
 
 def fill_cache(
@@ -75,7 +86,7 @@ def fill_cache(
     after_shard: Callable[[], None],
 ) -> None:
     def total() -> int:
-        return cache.n_words("treebank") + cache.n_words("corpus")
+        return sum(shard.n_words for shard in cache.index.shards)
 
     def done() -> float:
         return max(clock.spent / clock.budget, total() / min(max_words, expected_words))

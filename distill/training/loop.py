@@ -28,7 +28,7 @@ _DECAY_SHARE = 0.7  # the rate falls to zero over this much of the run
 
 @dataclass(frozen=True)
 class ParameterGroup:
-    parameters: Sequence[nn.Parameter]
+    parameters: Sequence[torch.Tensor]
     learning_rate: float
     start: float = 0  # frozen until this share of the run is done
 

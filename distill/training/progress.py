@@ -22,7 +22,7 @@ class Meter:
         self.dev_las: float | None = None
         self._stage = stage
         self._bar = bar
-        self._task = bar.add_task(stage, total=1, completed=done, status="")
+        self._task = bar.add_task(stage, total=1, status="")
         self._first_done = self._done = done
         self._start = self._last_line = time.monotonic()
         self._words = 0

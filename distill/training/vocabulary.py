@@ -31,9 +31,9 @@ def trim_vocabulary(teacher: Tokenizer, words: WordCounts, size: int) -> Tokeniz
     counts: Counter[str] = Counter()
     encodings = teacher.encode_batch(list(words), add_special_tokens=False)
     for encoding, count in zip(encodings, words.values(), strict=True):
-        for index in encoding.ids:
-            counts[teacher.id_to_token(index)] += count
-    counts.pop(UNKNOWN, None)
+        for piece in encoding.tokens:
+            if piece in known and piece != UNKNOWN:
+                counts[piece] += count
 
     alphabet = _letter_counts(counts)
     letters = [letter for letter, _ in alphabet.most_common()] + list(string.printable)
@@ -97,8 +97,7 @@ def spell_pieces(student: Tokenizer, teacher: Tokenizer) -> list[list[int]]:
     """For each of the student's pieces, the teacher's pieces that spell it."""
     known = teacher.get_vocab()
     spellings = []
-    for index in range(student.get_vocab_size()):
-        piece = student.id_to_token(index)
+    for piece, _ in sorted(student.get_vocab().items(), key=lambda item: item[1]):
         if piece in known and (piece in SPECIAL_PIECES or _shares_pieces(student, teacher)):
             spellings.append([known[piece]])
         else:
