@@ -11,13 +11,14 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import get_args
 
 from measuring import save_result
 
 import distill
 from distill.base.folders import JOB, read_config
 from distill.training.job import JobRecord
-from distill.training.label_cache import INDEX, Index, LabelCache
+from distill.training.label_cache import INDEX, Index, LabelCache, Source
 from distill.training.stored_splits import read_split
 
 
@@ -57,8 +58,7 @@ def main() -> None:
         "stage_seconds": {name: round(JobRecord.read(run / name / JOB).seconds) for name in stages},
         "peak_memory_gib": round(peak_kib / 2**20, 2),
         "labelled_words": {
-            "corpus": cache.n_words("corpus"),
-            "treebank": cache.n_words("treebank"),
+            source: n for source in get_args(Source) if (n := cache.n_words(source))
         },
         "split": config.split,
         "report": json.loads((run / "report.json").read_text(encoding="utf-8")),

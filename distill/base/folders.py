@@ -19,6 +19,7 @@ LEXICON = "lexicon.json"
 WEIGHTS = "model.safetensors"
 GRAPH = "model.onnx"
 JOB = "job.json"
+RESUME = "resume.safetensors"
 TREEBANK = "treebank"
 
 Precision = Literal["int8", "fp16", "fp32"]
@@ -118,11 +119,11 @@ def find_model(model: str | Path, *, in_run: str = "parser") -> Path:
     for folder in (path, path / in_run):
         if (folder / CONFIG).is_file():
             return folder
+    if (path / JOB).is_file():
+        raise InputError("holds no finished model; repeat the command that began it", path)
     released = released_parsers()
     if model in released:
         return released[str(model)]
-    if (path / JOB).is_file():
-        raise InputError("holds no finished model; repeat the command that began it", path)
     if path.exists():
         raise InputError(f"not a model folder: it has no {CONFIG}", path)
     raise InputError(f"neither a folder nor a released parser ({', '.join(released)})", path)
@@ -130,3 +131,11 @@ def find_model(model: str | Path, *, in_run: str = "parser") -> Path:
 
 def read_config(folder: Path) -> ModelConfig:
     return ModelConfig.read(folder / CONFIG)
+
+
+def find_teacher(teacher: str | Path) -> tuple[Path, ModelConfig]:
+    folder = find_model(teacher, in_run="teacher")
+    config = read_config(folder)
+    if config.kind != "teacher":
+        raise InputError(f"is a {config.kind}, not a teacher", folder)
+    return folder, config

@@ -40,7 +40,9 @@ class Checkpoint:
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | str = "cpu") -> Self:
-        config = read_checkpoint_config(folder)
+        config = read_config(folder)
+        if config.kind == "parser":
+            raise InputError("is an exported parser; name a teacher or student checkpoint", folder)
         network = Network.load(config, folder / WEIGHTS).to(device)
         splitter = PieceSplitter.load(folder / TOKENIZER)
         return cls(folder, config, network, splitter, Lexicon.read(folder / LEXICON))
@@ -70,13 +72,6 @@ class Checkpoint:
         split = [self.splitter.split(forms) for forms in sentences]
         for group in self.batcher.plan(split, batch_pieces=batch_pieces):
             yield group, self.batcher.batch([split[index] for index in group])
-
-
-def read_checkpoint_config(folder: Path) -> ModelConfig:
-    config = read_config(folder)
-    if config.kind == "parser":
-        raise InputError("is an exported parser; name a teacher or student checkpoint", folder)
-    return config
 
 
 def carry_over(name: str, source: Path, target: Path) -> None:

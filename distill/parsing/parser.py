@@ -63,6 +63,8 @@ class Parser:
 
     def parse_tokens(self, sentences: Iterable[Sequence[str]]) -> Iterator[Sentence]:
         """Yield a sentence for each list of words, lazily and in order."""
+        if isinstance(sentences, Sequence) and sentences:
+            sentence_from_words(sentences[0], max_words=self.max_words)  # a flat list fails at once
         return self.annotate(
             sentence_from_words(forms, max_words=self.max_words) for forms in sentences
         )

@@ -29,7 +29,7 @@ def command_line(
     words = ["distill", stage]
     for option, value in options.items():
         for one in [str(value)] if isinstance(value, int) else as_list(value):
-            words += [f"--{option}", short_name(one)]
+            words += [f"--{option}", str(one) if option == "split" else short_name(one)]
     for key, value in (settings or {}).items():
         shown = short_name(value) if isinstance(value, str) and Path(value).is_dir() else value
         words += ["--set", f"{key}={str(value).lower() if isinstance(value, bool) else shown}"]

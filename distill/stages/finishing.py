@@ -8,7 +8,6 @@ from distill.base.folders import TreebankRecord
 from distill.model.checkpoint import Checkpoint
 from distill.reporting.measure import accuracy
 from distill.training.progress import say
-from distill.training.resume import RESUME
 from distill.training.stored_splits import count_words, sample_of, store_splits
 from distill.training.treebank import Treebank
 from distill.ud.sentence import Sentence
@@ -50,7 +49,3 @@ def score_and_save(model: Checkpoint, treebank: Treebank) -> None:
     store_splits(model.folder, dev=treebank.dev, test=treebank.test, calibration=calibration)
     model.save()
     say(f"{config.kind}: {config.split} LAS {config.scores['LAS']:.2f}, saved in {model.folder}")
-
-
-def drop_resume_state(model: Checkpoint) -> None:
-    (model.folder / RESUME).unlink()

@@ -11,8 +11,8 @@ import torch
 
 from distill.base.clock import Clock, parse_duration
 from distill.base.errors import InputError
-from distill.base.folders import find_model
-from distill.model.checkpoint import Checkpoint, read_checkpoint_config
+from distill.base.folders import find_teacher
+from distill.model.checkpoint import Checkpoint
 from distill.model.devices import choose_device
 from distill.stages.arguments import Duration, Sources, as_list, short_name
 from distill.training.corpus import check_corpus, corpus_fingerprints, read_corpus
@@ -44,8 +44,8 @@ def label(
     clock = Clock(parse_duration(time_budget))
     if max_words is not None and max_words < 1:
         raise InputError(f"must be 1 or more, not {max_words}", "--max-words")
-    folder = find_model(teacher, in_run="teacher")
-    config, chosen = read_checkpoint_config(folder), choose_device(device)
+    folder, config = find_teacher(teacher)
+    chosen = choose_device(device)
     text = Corpus(as_list(corpus), seed, encoding)
     text.check(read_split(folder, "train"), is_limited=clock.is_limited or bool(max_words))
     with open_job(out, label_settings(config.identity, seed), clock, corpora=text.names) as job:

@@ -7,9 +7,8 @@ import torch
 
 from distill.base.clock import Clock, parse_duration
 from distill.base.errors import InputError
-from distill.base.folders import CONFIG, JOB, EncoderShape, find_model, read_config
+from distill.base.folders import CONFIG, JOB, EncoderShape, find_teacher, read_config
 from distill.base.recipes import Settings, StudentRecipe, TeacherRecipe, split_settings
-from distill.model.checkpoint import read_checkpoint_config
 from distill.model.devices import choose_device
 from distill.stages.arguments import DEFAULT_SPLIT, Duration, Sources, as_list, command_line
 from distill.stages.export import export
@@ -64,15 +63,15 @@ def run(
         teacher=None if teacher == "default" else teacher,
         student=None if student == "default" else student,
         seed=seed or None,
+        split=split,
     )
 
     teacher_stage = None
     asked: dict[str, object]
     if Path(teacher).is_dir():
-        teacher_folder = find_model(teacher, in_run="teacher")
-        given = read_checkpoint_config(teacher_folder)
-        for key in for_teacher.keys() - for_student.keys():
-            raise InputError(f"{key} cannot change a finished teacher", "--set")
+        teacher_folder, given = find_teacher(teacher)
+        if keys := sorted(for_teacher.keys() - for_student.keys()):
+            raise InputError(f"{keys[0]} cannot change a finished teacher", "--set")
         split, split_seed = split or given.treebank.split_shares, given.treebank.split_seed
         data = load_treebank(as_list(treebank), split=split, seed=split_seed, encoding=encoding)
         teacher_shape, asked = given.encoder, {"--teacher": given.identity}

@@ -13,17 +13,24 @@ from typing import Any
 import torch
 
 from distill.base.clock import Clock, parse_duration
-from distill.base.folders import CONFIG, SEGMENTER, TOKENIZER, HeadShape, find_model
+from distill.base.folders import (
+    CONFIG,
+    RESUME,
+    SEGMENTER,
+    TOKENIZER,
+    HeadShape,
+    find_teacher,
+    read_config,
+)
 from distill.base.recipes import Settings, StudentRecipe
 from distill.encoding.pieces import PieceSplitter
-from distill.model.checkpoint import Checkpoint, carry_over, read_checkpoint_config
+from distill.model.checkpoint import Checkpoint, carry_over
 from distill.model.devices import choose_device
 from distill.model.network import Network
 from distill.reporting.measure import accuracy
 from distill.stages.arguments import Duration, Sources, as_list, command_line
 from distill.stages.finishing import (
     dev_scorer,
-    drop_resume_state,
     score_and_save,
     scored_split,
     treebank_record,
@@ -43,7 +50,6 @@ from distill.training.labeller import Labeller
 from distill.training.labelling import CorpusSentences, fill_cache, treebank_passages
 from distill.training.loop import ParameterGroup, Schedule, train
 from distill.training.loss import LayerLoss, Objective
-from distill.training.resume import RESUME
 from distill.training.stored_splits import count_words, sample_of
 from distill.training.streams import BatchStream
 from distill.training.targets import annotations_of, gold_examples
@@ -80,8 +86,7 @@ def student(
     A treebank in one file is split as the teacher's was. Returns the checkpoint's folder.
     """
     clock = Clock(parse_duration(time_budget))
-    folder = find_model(teacher, in_run="teacher")
-    config = read_checkpoint_config(folder)
+    folder, config = find_teacher(teacher)
     loaded = StudentRecipe.load(recipe, settings)
     shape = student_shape(loaded, config.encoder)
     split = split or config.treebank.split_shares
@@ -140,7 +145,7 @@ class StudentStage:
     def settings(self) -> dict[str, Any]:
         return {
             "command": "student",
-            "--teacher": read_checkpoint_config(self.teacher).identity,
+            "--teacher": read_config(self.teacher).identity,
             "--seed": self.seed,
             "--treebank": self.treebank.label,
             **self.recipe.model_dump(),
@@ -208,7 +213,6 @@ class StudentStage:
         sentences.warn_of_left_out()
         score_and_save(model, treebank)
         job.finish(self.text())
-        drop_resume_state(model)
         shutil.rmtree(job.folder / _OWN_LABELS, ignore_errors=True)
 
     def _cached_words(self) -> int:

@@ -22,7 +22,6 @@ from distill.model.pretrained import Pretrained
 from distill.stages.arguments import DEFAULT_SPLIT, Duration, Sources, as_list, command_line
 from distill.stages.finishing import (
     dev_scorer,
-    drop_resume_state,
     score_and_save,
     scored_split,
     treebank_record,
@@ -151,7 +150,6 @@ class TeacherStage:
         save_state_projection(model, self._sample(_PROJECTION_WORDS))
         score_and_save(model, treebank)
         job.finish()
-        drop_resume_state(model)
 
     def stored_recipe(self) -> dict[str, Any]:
         return {**self.recipe.model_dump(), "encoder": self.pretrained.name}

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from distill.base.clock import Clock
 from distill.base.errors import InputError
 from distill.base.files import check_writable
-from distill.base.folders import JOB, Stored
+from distill.base.folders import JOB, RESUME, Stored
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +58,7 @@ class Job:
         self.record.finished, self.record.text = True, text
         self.record.budget = self.clock.budget if self.clock.is_limited else None
         self._write()
+        (self.folder / RESUME).unlink(missing_ok=True)
 
     def _write(self) -> None:
         self.record.seconds = self.clock.spent
@@ -112,6 +113,8 @@ def _take_up(job: Job, corpora: Sequence[str]) -> Job:
             if name not in corpora:
                 raise InputError(f"--corpus {name} is now missing; {advice}", job.folder)
         job.clock.charge(job.record.seconds)
+        if job.record.finished:  # in case it was killed just as it finished
+            (job.folder / RESUME).unlink(missing_ok=True)
         for leftover in job.folder.glob(_LEFTOVERS):
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
     job.record.corpora = list(corpora)

@@ -13,11 +13,12 @@ import torch
 from torch import nn
 
 from distill.base.errors import InputError
+from distill.base.folders import RESUME
 from distill.model.devices import mixed_precision
 from distill.training.job import Job
 from distill.training.loss import Objective
 from distill.training.progress import show_progress
-from distill.training.resume import RESUME, RunState, restore_run, save_run
+from distill.training.resume import RunState, restore_run, save_run
 from distill.training.streams import BatchStream
 from distill.training.targets import Example
 
@@ -70,7 +71,7 @@ def train(
     stage: str,
     seed: int,
     dev_las: Callable[[], float],
-) -> RunState:
+) -> None:
     """Train until the schedule ends, from the state in the job's folder if there is one."""
     optimizer = _optimizer(groups, schedule.weight_decay)
     path = job.folder / RESUME
@@ -113,7 +114,7 @@ def train(
             if now - last_save > _SECONDS_BETWEEN_SAVES:
                 save()
                 last_save = now
-            elif now > next_dev:
+            elif now > next_dev and state.done < 1:
                 objective.eval()
                 meter.dev_las = dev_las()
                 objective.train()
@@ -121,7 +122,6 @@ def train(
             meter.advance(n_words, state.done)
     save()
     objective.eval()
-    return state
 
 
 def _optimizer(groups: Sequence[ParameterGroup], weight_decay: float) -> torch.optim.Optimizer:

@@ -12,8 +12,6 @@ from distill.base.folders import Stored
 from distill.model.network import read_tensors, write_tensors
 from distill.training.streams import Position
 
-RESUME = "resume.safetensors"
-
 
 class RunState(Stored):
     step: int = 0

@@ -96,7 +96,7 @@ def test_threads_share_a_parser_and_a_copy_reloads(parser):
 
 def test_wrong_calls_show_the_right_one(parser):
     with pytest.raises(distill.InputError, match=r'parse_tokens\(\[\["a", "flat", "list"\]\]\)'):
-        list(parser.parse_tokens(["a", "flat", "list"]))
+        parser.parse_tokens(["a", "flat", "list"])
     with pytest.raises(distill.InputError, match="parse_tokens"):
         parser.parse(["a", "list"])
     with pytest.raises(distill.InputError, match=r"parse\(text\)"):

@@ -17,7 +17,7 @@ def train(tiny_run, encoders, tmp_path):
     def stage(kind, name, *, arguments=None, **settings):
         common = {"treebank": tiny.TREEBANK, "out": tmp_path / name, **(arguments or {})}
         if kind == "teacher":
-            settings = {**tiny.TEACHER, "epochs": 1, **settings}
+            settings = {**tiny.TEACHER, "epochs": 1, "segmenter_epochs": 1, **settings}
             return distill.teacher(encoder=encoders["xlm-roberta"], settings=settings, **common)
         sources = {
             "cache": {"labels": tiny_run / "labels"},

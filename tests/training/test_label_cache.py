@@ -1,3 +1,5 @@
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -53,3 +55,17 @@ def test_paragraphs_are_split_and_held_out_sentences_left_out(
 def test_another_teachers_labels_are_refused(tiny_run):
     with pytest.raises(distill.InputError, match="another teacher"):
         LabelCache.open(tiny_run / "labels", "someone else")
+
+
+def test_without_a_corpus_variations_of_the_treebank_are_labelled(tiny_run, tmp_path):
+    cache = cache_of(distill.label(teacher=tiny_run, corpus=[], out=tmp_path), tiny_run)
+    own, varied = (list(cache.sentences(source)) for source in ("treebank", "variations"))
+    assert len(own) * 2 < len(varied) <= len(own) * 3
+    assert sum(forms in own for forms in varied) < len(varied) / 5
+    assert set(chain(*varied)) <= set(chain(*own))
+    assert cache.text_pool(0, seed=0)[0].forms in varied
+
+
+def test_a_student_is_no_teacher(tiny_run, tmp_path):
+    with pytest.raises(distill.InputError, match="is a student, not a teacher"):
+        distill.label(teacher=tiny_run / "student", corpus=tiny.TEXT, out=tmp_path)
