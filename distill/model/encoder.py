@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from distill.base.folders import EncoderShape
 from distill.encoding.batches import Batch
-from distill.encoding.decoding import IMPOSSIBLE
+from distill.encoding.scores import IMPOSSIBLE
 
 
 class DistanceBias(nn.Module):
@@ -49,7 +49,13 @@ class Group(nn.Module):
 
     def context(self, states: Tensor, bias: Tensor) -> Tensor:
         queries, keys, values = self.split_heads(states)
-        mixed = functional.scaled_dot_product_attention(queries, keys, values, bias.to(keys.dtype))
+        if queries.requires_grad and queries.is_cpu:  # the fused backward pass is slow there
+            scores = queries @ keys.transpose(-1, -2) * keys.shape[-1] ** -0.5
+            mixed = (scores + bias).softmax(dim=-1) @ values
+        else:
+            mixed = functional.scaled_dot_product_attention(
+                queries, keys, values, bias.to(keys.dtype)
+            )
         return mixed.transpose(1, 2).flatten(2)  # [n_rows, length, hidden]
 
     def attend(self, states: Tensor, bias: Tensor) -> Tensor:

@@ -15,6 +15,7 @@ from distill.base.clock import Clock
 from distill.base.errors import InputError
 from distill.base.files import check_writable
 from distill.base.folders import JOB, RESUME, Stored
+from distill.model.memory import keep_freed_memory
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +78,7 @@ def open_job(
     parent: Job | None = None,
 ) -> Iterator[Job]:
     """Claim `out`, or take up the job in it. The list of corpora may grow; settings must stay."""
+    keep_freed_memory()
     folder = Path(out)
     check_writable(folder)
     new_folders = [path for path in (folder, *folder.parents) if not path.exists()]
