@@ -1,15 +1,34 @@
 """Split a surface token into its syntactic words without inventing any."""
 
+import re
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from unicodedata import normalize
+from unicodedata import lookup, name, normalize
 
-LONGEST_ENDING = 12
+LONGEST_ENDING = 24
+
+
+def _vowel_signs() -> dict[str, str]:
+    """Each vowel sign of the scripts of India, as a virama and the vowel's own letter."""
+    names = {name(sign, ""): sign for sign in map(chr, range(0x0900, 0x0D80))}
+    return {
+        sign: lookup(f"{title.split()[0]} SIGN VIRAMA") + names[letter]
+        for title, sign in names.items()
+        if (letter := title.replace("VOWEL SIGN", "LETTER")) != title and letter in names
+    }
+
+
+_SPELLED_OUT = str.maketrans(_vowel_signs())
+_SIGNS = {letters: sign for sign, letters in _vowel_signs().items()}
+_SIGN_LETTERS = re.compile("|".join(_SIGNS))
 
 
 def rule_key(form: str) -> str:
-    """The spelling under which rules are kept: lower case, with plain apostrophes."""
-    return form.lower().replace("’", "'")
+    """The spelling under which rules are kept: lower case, with plain apostrophes.
+
+    Vowel signs are spelled out, since in Tamil and its kin a word can begin within a syllable.
+    """
+    return form.lower().replace("’", "'").translate(_SPELLED_OUT)
 
 
 @dataclass(frozen=True)
@@ -26,7 +45,7 @@ class MultiwordRules:
         """The words of a multiword token, or None for a token that is one word."""
         key = rule_key(form)
         # UD allows no space in a multiword token.
-        if len(key) != len(form) or len(form.split()) > 1:
+        if len(form.lower()) != len(form) or len(form.split()) > 1:
             return None
         words = self.tokens.get(key)
         if words is None:
@@ -39,7 +58,7 @@ class MultiwordRules:
             words = [word.upper() for word in words]
         elif form[0].isupper():
             words = [words[0].capitalize(), *words[1:]]
-        return [normalize("NFC", word) for word in words]
+        return [normalize("NFC", _with_signs(word)) for word in words]
 
     def _cut_by_ending(self, form: str, key: str) -> list[str] | None:
         for start in range(max(1, len(key) - LONGEST_ENDING), len(key)):
@@ -52,4 +71,9 @@ class MultiwordRules:
 
 
 def _cut(form: str, lengths: list[int]) -> list[str]:
-    return [form[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]
+    letters, ends = form.translate(_SPELLED_OUT), accumulate(lengths, initial=0)
+    return [_with_signs(letters[start:end]) for start, end in pairwise(ends)]
+
+
+def _with_signs(letters: str) -> str:
+    return _SIGN_LETTERS.sub(lambda found: _SIGNS[found[0]], letters)

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from distill.parsing.multiwords import LONGEST_ENDING, MultiwordRules, rule_key
 from distill.ud.sentence import Sentence
 
-_MIN_STEMS = 3  # an ending is trusted once this many different tokens are cut at it,
-_MIN_PRECISION = 0.9  # and this share of all different tokens that have it
-_STEM_CONTEXT = 3  # letters of the stem that an ending may include, as in Italian "-ar|lo"
+_MIN_STEMS = 2  # an ending is trusted once this many different tokens are cut at it,
+_MIN_PRECISION = 0.65  # and this share of all different tokens that have it
+_STEM_CONTEXT = 8  # letters of the stem that an ending may include, as in Italian "-ar|lo"
 
 
 def learn_multiword_rules(sentences: Iterable[Sentence]) -> MultiwordRules:

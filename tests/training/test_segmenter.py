@@ -109,6 +109,14 @@ def test_only_seen_tokens_get_words_that_they_do_not_spell():
     assert rules.split("ezum") is None
 
 
+def test_a_tamil_word_may_begin_within_a_syllable():
+    train = [multiword("அவரும்", "அவர் உம்"), multiword("நானும்", "நான் உம்")]
+    rules = learn_multiword_rules(train)
+    assert rules.split("நானும்") == ["நான்", "உம்"]
+    assert rules.split("பூனைகளும்") == ["பூனைகள்", "உம்"]
+    assert rules.split("மரம்") is None
+
+
 def test_unseen_tokens_are_cut_only_at_trusted_endings():
     stems = ["cat", "dog", "owl", "fox", "hen", "pig", "ram", "eel", "bee", "ant"]
     train = [multiword(f"{stem}'s", f"{stem} 's") for stem in stems]
