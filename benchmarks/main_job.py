@@ -8,32 +8,29 @@ import json
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import get_args
 
-from measuring import save_result
+from measuring import passes_udvalidate, running_text, save_result
 
 import distill
 from distill.base.folders import JOB, read_config
+from distill.reporting.measure import rounded
 from distill.training.job import JobRecord
 from distill.training.label_cache import INDEX, Index, LabelCache, Source
 from distill.training.stored_splits import read_split
+from distill.ud.scoring import score
 
 
 def from_raw_text(run: Path) -> dict[str, object]:
     """Scores and validity when the parser gets the scored split as one running text."""
     gold = read_split(run / "student", read_config(run / "parser").split)
-    parsed = distill.load(run).parse(" ".join(sentence.text for sentence in gold))
-    with tempfile.TemporaryDirectory() as folder:
-        paths = Path(folder, "gold.conllu"), Path(folder, "parsed.conllu")
-        for path, sentences in zip(paths, (gold, parsed), strict=True):
-            path.write_text("".join(one.to_conllu() for one in sentences), encoding="utf-8")
-        validator = [sys.executable, "-m", "udtools.cli", "--lang", "ud", "--level", "2"]
-        verdict = subprocess.run([*validator, paths[1]], capture_output=True, text=True)
-        is_valid = "*** PASSED ***" in verdict.stdout + verdict.stderr
-        return {"raw_text_scores": distill.evaluate(*paths), "passes_udvalidate": is_valid}
+    parsed = distill.load(run).parse(running_text(gold))
+    return {
+        "raw_text_scores": rounded(score(gold, parsed)),
+        "passes_udvalidate": passes_udvalidate(parsed),
+    }
 
 
 def main() -> None:

@@ -1,10 +1,14 @@
 """What the benchmark scripts share."""
 
 import json
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from distill.reporting.measure import available_cores, hardware
+from distill.ud.sentence import Sentence
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -13,3 +17,25 @@ def save_result(name: str, figures: dict[str, Any]) -> None:
     text = json.dumps({"hardware": hardware(), "cores": available_cores(), **figures}, indent=1)
     (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
     print(text)
+
+
+def running_text(gold: list[Sentence]) -> str:
+    """As UD's own text files have it: a blank line before each marked paragraph or document."""
+    parts = []
+    for sentence in gold:
+        if any(line.startswith(("# newpar", "# newdoc")) for line in sentence.comments):
+            parts.append("\n\n")
+        parts += sentence.text, " "
+    return "".join(parts)
+
+
+def passes_udvalidate(sentences: list[Sentence]) -> bool:
+    """Level 2 also demands that the root reaches every node of an enhanced graph."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "parsed.conllu")
+        path.write_text("".join(one.to_conllu() for one in sentences), encoding="utf-8")
+        validator = [sys.executable, "-m", "udtools.cli", "--lang", "ud", "--level", "2", path]
+        verdict = subprocess.run(validator, capture_output=True, text=True)
+    if verdict.returncode:
+        print(verdict.stderr[:2000], file=sys.stderr)
+    return "*** PASSED ***" in verdict.stdout + verdict.stderr

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from distill.stages.load import load
     from distill.stages.parse import parse
     from distill.stages.run import run
+    from distill.stages.stats import stats
     from distill.stages.student import student
     from distill.stages.teacher import teacher
     from distill.ud.sentence import Sentence, Token, Word
@@ -34,6 +35,7 @@ __all__ = [
     "load",
     "parse",
     "run",
+    "stats",
     "student",
     "teacher",
 ]

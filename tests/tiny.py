@@ -12,7 +12,14 @@ DEV = TREEBANK / "en_example-ud-dev.conllu"
 TEST = TREEBANK / "en_example-ud-test.conllu"
 TEXT = EXAMPLES / "text.txt"
 
-HEAD = {"tag_width": 32, "arc_width": 32, "label_width": 16, "batch_pieces": 256}
+HEAD = {
+    "tag_width": 32,
+    "arc_width": 32,
+    "label_width": 16,
+    "graph_arc_width": 24,
+    "graph_label_width": 12,
+    "batch_pieces": 256,
+}
 TEACHER = {
     **HEAD,
     "epochs": 12,

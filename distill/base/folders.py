@@ -23,6 +23,7 @@ RESUME = "resume.safetensors"
 TREEBANK = "treebank"
 
 Precision = Literal["int8", "fp16", "fp32"]
+GraphMethod = Literal["tree", "graph", "ensemble"]
 
 
 class Stored(BaseModel):
@@ -73,6 +74,7 @@ class EncoderShape(BaseModel, frozen=True):
     piece_layers: int
     window: int  # in pieces
     norm_epsilon: float = 1e-5
+    word_vector: Literal["ends", "first"] = "ends"  # which of its pieces stand for a word
 
     @property
     def head_size(self) -> int:
@@ -83,6 +85,16 @@ class HeadShape(BaseModel, frozen=True):
     tag_width: int
     arc_width: int
     label_width: int
+    graph_arc_width: int = 0
+    graph_label_width: int = 0
+
+
+class GraphSettings(BaseModel):
+    """How a model decodes enhanced graphs."""
+
+    method: GraphMethod = "ensemble"  # the best on dev
+    acyclic: bool
+    tree_templates: dict[str, str]
 
 
 class TreebankRecord(BaseModel):
@@ -110,6 +122,7 @@ class ModelConfig(Stored):
     split: Literal["test", "dev"] = "test"
     scores: dict[str, float] = {}
     teacher_scores: dict[str, float] = {}
+    graph: GraphSettings | None = None
     labels: dict[str, list[str]]
 
 

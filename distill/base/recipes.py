@@ -21,6 +21,7 @@ Count = Annotated[int, Field(ge=0)]
 Rate = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+Adam = Annotated[list[Share], Field(min_length=3, max_length=3)]  # two betas and epsilon
 
 
 class Recipe(BaseModel):
@@ -33,6 +34,8 @@ class Recipe(BaseModel):
     tag_width: Size
     arc_width: Size
     label_width: Size
+    graph_arc_width: Size
+    graph_label_width: Size
     epochs: Rate
     batch_pieces: Size
     learning_rate: Rate
@@ -75,8 +78,20 @@ class TeacherRecipe(Recipe):
 
     encoder: str
     keep_layers: Count
+    window: Annotated[int, Field(ge=16)]
+    frozen_embeddings: bool
     frozen_layers: Count
     initial_freeze: Share
+    word_vector: Literal["ends", "first"]
+    mix_layers: bool
+    acyclic: bool
+    decay: Annotated[float, Field(gt=0, le=1)]
+    head_anneal_factor: Annotated[float, Field(gt=0, le=1)]
+    head_anneal_steps: Count
+    adam: Adam
+    head_adam: Adam
+    clip_norm: Rate
+    hidden_dropout: Share
     segmenter_epochs: Size
 
 

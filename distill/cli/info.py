@@ -5,7 +5,7 @@ from typer import Argument
 
 import distill
 from distill.cli import options
-from distill.reporting.tables import HEADLINE_SCORES, markdown_table, score_cells
+from distill.reporting.tables import markdown_table, score_table
 
 
 def command(
@@ -42,5 +42,4 @@ def _print_model(facts: dict[str, Any]) -> None:
     print(", ".join(f"{key} {value}" for key, value in facts["student"].items()))
     print(f"\n{facts['treebank']} {facts['split']} set, gold words:\n")
     scores = {"teacher": facts["teacher_scores"], facts["kind"]: facts["scores"]}
-    rows = ([name, *score_cells(values)] for name, values in scores.items())
-    print(markdown_table(["model", *HEADLINE_SCORES], rows), end="")
+    print(score_table(scores), end="")

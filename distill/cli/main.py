@@ -9,7 +9,7 @@ from typing import NoReturn
 import typer
 
 from distill.base.errors import InputError
-from distill.cli import evaluate, export, info, label, parse, run, student, teacher
+from distill.cli import evaluate, export, info, label, parse, run, stats, student, teacher
 
 app = typer.Typer(
     help="Turn a UD treebank and plain text into a small, fast parser. "
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in (run, teacher, label, student, export, parse, evaluate, info):
+for _module in (run, teacher, label, student, export, parse, evaluate, stats, info):
     app.command(_module.__name__.rpartition(".")[2])(_module.command)
 
 

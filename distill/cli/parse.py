@@ -31,6 +31,10 @@ def command(
             "-o", "--out", metavar="FILE|DIR", help="A file, or a folder for one result a file."
         ),
     ] = None,
+    graph: Annotated[
+        Literal["tree", "graph", "ensemble"] | None,
+        Option(help="How enhanced dependencies are found; by default, as did best on dev."),
+    ] = None,
     threads: Annotated[int | None, Option(metavar="N", help="All cores by default.")] = None,
     batch_pieces: Annotated[int | None, Option(metavar="N", help="Size of a batch.")] = None,
     device: Annotated[Literal["cpu", "cuda"], Option(help="Where the network runs.")] = "cpu",
@@ -44,7 +48,12 @@ def command(
     echo "De kat slaapt." | distill parse nl
     """
     parser = distill.load(
-        model, threads=threads, batch_pieces=batch_pieces, device=device, max_words=max_words
+        model,
+        threads=threads,
+        batch_pieces=batch_pieces,
+        device=device,
+        max_words=max_words,
+        graph=graph,
     )
     n_skipped = 0
 

@@ -30,6 +30,7 @@ class Batcher:
         self.splitter = splitter
         self._ending = [splitter.end] if shape.layout == "bert" else []
         self._room = shape.window - 1 - len(self._ending)
+        self._first_only = shape.word_vector == "first"
         self._works_on_words = 2 * shape.piece_layers < shape.layers
 
     def plan(self, sentences: Sequence[SplitSentence], *, batch_pieces: int) -> list[list[int]]:
@@ -70,7 +71,7 @@ class Batcher:
             pieces=pieces,
             piece_counts=piece_counts,
             first_pieces=first + row_starts,
-            last_pieces=last + row_starts,
+            last_pieces=(first if self._first_only else last) + row_starts,
             slot_counts=slot_counts,
             word_slots=word_slots,
             word_counts=counts - 1,

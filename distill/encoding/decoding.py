@@ -1,31 +1,32 @@
 """A network's scores to annotations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from distill.encoding.labels import ROOT_CLASS, LabelSets
+from distill.base.folders import GraphMethod, ModelConfig
+from distill.encoding.graph_decoding import GraphDecoder
+from distill.encoding.graph_labels import GRAPH_TASK
+from distill.encoding.labels import ROOT_CLASS
 from distill.encoding.lexicon import Lexicon
+from distill.encoding.scores import IMPOSSIBLE, Scores
 from distill.encoding.trees import best_trees
 from distill.ud.sentence import Sentence
 
-IMPOSSIBLE = -1e4  # low enough for a softmax, and finite in fp16
 _LEMMA_RULES = 5  # how many of the best rules are tried on a word
-
-# By name, each [batch, 1 + n_words, ...]:
-#   a tagging task   [n_classes]
-#   arcs             [1 + n_words], by head
-#   label_queries    [n_labels, width], of the word as a dependent
-#   label_keys       [width], of the word as a head
-Scores = Mapping[str, np.ndarray]
 
 
 class Decoder:
-    def __init__(self, labels: LabelSets, lexicon: Lexicon) -> None:
-        self._labels = labels
+    def __init__(
+        self, config: ModelConfig, lexicon: Lexicon, graph: GraphMethod | None = None
+    ) -> None:
+        self._labels = config.labels
         self._lexicon = lexicon
         self._lemma = lru_cache(maxsize=50_000)(self._choose_lemma)
+        self._graphs = config.graph and GraphDecoder(
+            config.labels[GRAPH_TASK], config.graph, graph or config.graph.method
+        )
 
     def annotate(self, sentences: Sequence[Sentence], scores: Scores) -> None:
         """Fill in the words of the sentences that were scored."""
@@ -61,6 +62,8 @@ class Decoder:
                 word.lemma = self._lemma(word.form, word.upos, rules)
             for sentence in sentences:
                 self._lexicon.join_particles(sentence.words)
+        if self._graphs:
+            self._graphs.annotate(sentences, scores, all_heads)
 
     def _choose_lemma(self, form: str, upos: str, classes: tuple[int, ...]) -> str:
         rules = self._labels["lemma"]

@@ -62,7 +62,7 @@ class Checkpoint:
         return Segmenter(self.folder / SEGMENTER)
 
     def parser(self) -> Parser:
-        decoder = Decoder(self.config.labels, self.lexicon)
+        decoder = Decoder(self.config, self.lexicon)
         return Parser(TorchBackend(self.network), self.batcher, decoder, self.segmenter())
 
     def batches(

@@ -5,9 +5,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from distill.base.folders import HeadShape
-from distill.encoding.decoding import IMPOSSIBLE
+from distill.encoding.graph_labels import GRAPH_TASK
 from distill.encoding.labels import LabelSets, tag_tasks
-from distill.model.encoder import DistanceBias, is_present
+from distill.encoding.scores import IMPOSSIBLE
+from distill.model.encoder import DistanceBias, is_present, take_rows
+
+_EDGE_LOG_ODDS = -3.0  # to start with: about one pair of words in twenty has an edge
 
 
 class Scorer(nn.Module):
@@ -31,14 +34,17 @@ class Tagger(Scorer):
 class Biaffine(Scorer):
     """Scores every arc. For labels it gives vectors, to be multiplied for chosen arcs only."""
 
-    def __init__(self, in_width: int, shape: HeadShape, n_labels: int) -> None:
-        self.widths = [shape.arc_width, shape.arc_width, shape.label_width, shape.label_width]
+    def __init__(
+        self, prefix: str, in_width: int, *, arc_width: int, label_width: int, n_labels: int
+    ) -> None:
+        self.widths = [arc_width, arc_width, label_width, label_width]
         super().__init__(in_width, sum(self.widths))
+        self.prefix = prefix
         self.n_labels = n_labels
-        self.arc_scale = shape.arc_width**-0.25
-        self.label_scale = shape.label_width**-0.125
-        self.arc_query = nn.Linear(shape.arc_width, shape.arc_width)
-        self.label_query = nn.Linear(shape.label_width, n_labels * (shape.label_width + 1))
+        self.arc_scale = arc_width**-0.25
+        self.label_scale = label_width**-0.125
+        self.arc_query = nn.Linear(arc_width, arc_width)
+        self.label_query = nn.Linear(label_width, n_labels * (label_width + 1))
         self.distance_bias = DistanceBias(1, reach=20)
         for parameter in (*self.arc_query.parameters(), *self.label_query.parameters()):
             nn.init.zeros_(parameter)
@@ -46,33 +52,54 @@ class Biaffine(Scorer):
     def forward(self, features: Tensor) -> dict[str, Tensor]:
         arc_dependents, arc_heads, label_dependents, label_heads = features.split(self.widths, -1)
         arcs = (self.arc_scale * self.arc_query(arc_dependents)) @ arc_heads.transpose(1, 2)
-        return {
+        scores = {
             "arcs": arcs + self.distance_bias(features.shape[1]),
             "label_queries": self.label_query(label_dependents).unflatten(-1, (self.n_labels, -1)),
             # The constant gives each label a term that depends on the dependent alone.
             "label_keys": functional.pad(self.label_scale * label_heads, (0, 1), value=1.0),
         }
+        return {self.prefix + name: values for name, values in scores.items()}
 
 
 class Head(nn.Module):
     def __init__(self, shape: HeadShape, labels: LabelSets, *, n_layers: int, width: int) -> None:
         super().__init__()
-        self.dropout = 0.0
+        self.dropout = self.hidden_dropout = 0.0
         scorers: dict[str, Scorer] = {
             task: Tagger(task, width, shape.tag_width, len(labels[task]))
             for task in tag_tasks(labels)
         }
-        scorers["tree"] = Biaffine(width, shape, len(labels["deprel"]))
+        scorers["tree"] = Biaffine(
+            "",
+            width,
+            arc_width=shape.arc_width,
+            label_width=shape.label_width,
+            n_labels=len(labels["deprel"]),
+        )
+        if GRAPH_TASK in labels:
+            scorers["graph"] = graph = Biaffine(
+                "graph_",
+                width,
+                arc_width=shape.graph_arc_width,
+                label_width=shape.graph_label_width,
+                n_labels=len(labels[GRAPH_TASK]),
+            )
+            nn.init.constant_(graph.distance_bias.weight, _EDGE_LOG_ODDS / DistanceBias.GAIN)
         self.scorers = nn.ModuleDict(scorers)
         self.layer_mix = nn.Parameter(torch.zeros(len(scorers), n_layers))
 
     @torch.no_grad()
     def favour_layers(self, *, around: float) -> None:
-        """Start the mixes near this share of the depth, the tree's most narrowly."""
+        """Start the mixes near this share of the depth, those for arcs most narrowly."""
         n_layers = self.layer_mix.shape[1]
         distances = (torch.arange(1, n_layers + 1) / n_layers - around).abs()
-        self.layer_mix[:] = -1.5 * distances
-        self.layer_mix[-1] = -5 * distances
+        for mix, scorer in zip(self.layer_mix, self.scorers.values(), strict=True):
+            mix[:] = (-5 if isinstance(scorer, Biaffine) else -1.5) * distances
+
+    @torch.no_grad()
+    def read_last_layer_only(self) -> None:
+        """For good: a softmax this far from even passes no gradient."""
+        self.layer_mix[:, :-1] = IMPOSSIBLE
 
     def mix(self, by_layer: Tensor) -> Tensor:
         """Each task's input: [n_tasks, batch, 1 + n_words, width]."""
@@ -80,16 +107,19 @@ class Head(nn.Module):
         return functional.layer_norm(mixed, mixed.shape[-1:])
 
     def forward(self, by_layer: Tensor) -> dict[str, Tensor]:
-        """The scores that `distill.encoding.decoding.Scores` describes."""
-        mixed = self.mix(by_layer)
-        if self.training and self.dropout:
-            # One mask a sentence: a mask for every word costs more than the products on a CPU.
-            mixed = mixed * functional.dropout(torch.ones_like(mixed[:, :, :1]), self.dropout)
+        """The scores that `distill.encoding.scores.Scores` describes."""
         scores = {}
-        for scorer, inputs in zip(self.scorers.values(), mixed, strict=True):
+        for scorer, inputs in zip(self.scorers.values(), self.mix(by_layer), strict=True):
             assert isinstance(scorer, Scorer)
-            scores.update(scorer(functional.gelu(scorer.hidden(inputs))))
+            features = functional.gelu(scorer.hidden(self._drop(inputs, self.dropout)))
+            scores.update(scorer(self._drop(features, self.hidden_dropout)))
         return scores
+
+    def _drop(self, states: Tensor, share: float) -> Tensor:
+        """One mask a sentence: a mask for every word costs more than the products on a CPU."""
+        if not (self.training and share):
+            return states
+        return states * functional.dropout(torch.ones_like(states[:, :1]), share)
 
 
 def word_mask(word_counts: Tensor, n_nodes: int) -> Tensor:
@@ -99,20 +129,29 @@ def word_mask(word_counts: Tensor, n_nodes: int) -> Tensor:
     return mask
 
 
-def head_logits(scores: dict[str, Tensor], word_counts: Tensor) -> Tensor:
+def head_logits(arcs: Tensor, word_counts: Tensor) -> Tensor:
     """[all words, 1 + n_words], with padding and the word itself ruled out."""
-    arcs = scores["arcs"].float()
     n_nodes = arcs.shape[1]
     itself = torch.eye(n_nodes, dtype=torch.bool, device=arcs.device)
     impossible = ~is_present(word_counts + 1, n_nodes)[:, None, :] | itself
-    return arcs.masked_fill(impossible, IMPOSSIBLE)[word_mask(word_counts, n_nodes)]
+    return arcs.float().masked_fill(impossible, IMPOSSIBLE)[word_mask(word_counts, n_nodes)]
+
+
+def label_logits(
+    scores: dict[str, Tensor], prefix: str, word_counts: Tensor, heads: Tensor
+) -> Tensor:
+    """[all words, n_heads, n_labels], for `heads` [all words, n_heads]."""
+    queries, keys = scores[f"{prefix}label_queries"], scores[f"{prefix}label_keys"]
+    mask = word_mask(word_counts, keys.shape[1])
+    all_heads = heads.new_zeros((*mask.shape, heads.shape[1]))
+    all_heads[mask] = heads
+    row_starts = keys.shape[1] * torch.arange(len(keys), device=keys.device)
+    chosen = take_rows(keys, all_heads + row_starts[:, None, None])
+    return (chosen[..., None, :] * queries[:, :, None]).sum(dim=-1)[mask].float()
 
 
 def word_logits(scores: dict[str, Tensor], word_counts: Tensor, heads: Tensor) -> dict[str, Tensor]:
     """[all words, n_classes] for each tagging task, and for `deprel` at the given heads."""
     mask = word_mask(word_counts, scores["arcs"].shape[1])
-    all_heads = torch.zeros_like(mask, dtype=torch.long).masked_scatter(mask, heads)
-    keys = scores["label_keys"].take_along_dim(all_heads[..., None], dim=1)
-    logits = {task: scores[task] for task in tag_tasks(scores)}
-    logits["deprel"] = (scores["label_queries"] * keys[:, :, None, :]).sum(dim=-1)
-    return {task: values[mask].float() for task, values in logits.items()}
+    logits = {task: scores[task][mask].float() for task in tag_tasks(scores)}
+    return {**logits, "deprel": label_logits(scores, "", word_counts, heads[:, None])[:, 0]}

@@ -6,7 +6,7 @@ Writing it out, instead of tracing it, gives fused int8 products and one copy of
 import numpy as np
 from torch import nn
 
-from distill.encoding.decoding import IMPOSSIBLE
+from distill.encoding.scores import IMPOSSIBLE
 from distill.model.encoder import DistanceBias, Encoder, GatedLayer, Group, PostNormLayer
 from distill.model.head import Biaffine, Head, Tagger
 from distill.model.network import Network
@@ -113,11 +113,12 @@ def _biaffine(graph: GraphBuilder, scorer: Biaffine, features: str) -> None:
     queries = graph.linear(arc_dependents, scorer.arc_query, scorer.arc_scale)
     arcs = graph.op("MatMul", queries, graph.op("Transpose", arc_heads, perm=[0, 2, 1]))
     distances = _distances(graph, scorer.distance_bias, _positions(graph, features))
-    graph.output("arcs", graph.op("Add", arcs, distances), rank=3)
+    graph.output(f"{scorer.prefix}arcs", graph.op("Add", arcs, distances), rank=3)
     queries = graph.linear(label_dependents, scorer.label_query)
-    graph.output("label_queries", graph.op("Reshape", queries, [0, 0, scorer.n_labels, -1]), rank=4)
+    queries = graph.op("Reshape", queries, [0, 0, scorer.n_labels, -1])
+    graph.output(f"{scorer.prefix}label_queries", queries, rank=4)
     keys = graph.op("Mul", label_heads, scorer.label_scale)
-    graph.output("label_keys", graph.op("Pad", keys, [0, 1], 1.0, [2]), rank=3)
+    graph.output(f"{scorer.prefix}label_keys", graph.op("Pad", keys, [0, 1], 1.0, [2]), rank=3)
 
 
 def _positions(graph: GraphBuilder, value: str) -> str:

@@ -37,11 +37,13 @@ class Pretrained:
     first_position: int
 
     @classmethod
-    def fetch(cls, encoder: str, *, keep_layers: int = 0) -> Self:
+    def fetch(
+        cls, encoder: str, *, keep_layers: int = 0, window: int = 512, weights: bool = True
+    ) -> Self:
         """Find or download an encoder, and check that we can use it."""
         transformers.logging.set_verbosity_error()
         is_local = Path(encoder).is_dir()
-        folder = Path(encoder) if is_local else _download(encoder)
+        folder = Path(encoder) if is_local else _download(encoder, _WEIGHT_FILES if weights else ())
         try:
             config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
@@ -62,7 +64,7 @@ class Pretrained:
             heads=config.num_attention_heads,
             activation=config.hidden_act,
             piece_layers=layers,
-            window=config.max_position_embeddings - first_position,
+            window=min(window, config.max_position_embeddings - first_position),
             norm_epsilon=config.layer_norm_eps,
         )
         return cls(folder.resolve().name if is_local else encoder, folder, shape, first_position)
@@ -78,7 +80,8 @@ class Pretrained:
         positions = source["embeddings.position_embeddings.weight"][self.first_position :]
         weights = {
             "pieces.weight": source["embeddings.word_embeddings.weight"],
-            "positions": positions + source["embeddings.token_type_embeddings.weight"][0],
+            "positions": positions[: self.shape.window]
+            + source["embeddings.token_type_embeddings.weight"][0],
             "state_mean": torch.zeros(self.shape.layers, self.shape.hidden),
             "state_deviation": torch.ones(self.shape.layers, self.shape.hidden),
         }
@@ -125,13 +128,13 @@ class Pretrained:
         return Tokenizer.from_str(json.dumps(spec))
 
 
-def _download(name: str) -> Path:
+def _download(name: str, weight_files: tuple[str, ...]) -> Path:
     if not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name):
         raise InputError("neither a folder nor the name of a model on the hub", name)
     try:
         with disable_progress_bars():
             folder = Path(snapshot_download(name, allow_patterns=[*_SMALL_FILES, "*.model"]))
-        for weights in _WEIGHT_FILES:
+        for weights in weight_files:
             if not any(file for pattern in _WEIGHT_FILES for file in folder.glob(pattern)):
                 snapshot_download(name, allow_patterns=[weights])
     except Exception as error:  # the hub client passes on its HTTP library's errors

@@ -8,7 +8,7 @@ import torch
 
 from distill.base.folders import WEIGHTS, ModelConfig
 from distill.encoding.batches import Batch
-from distill.encoding.decoding import Scores
+from distill.encoding.scores import Scores
 from distill.model.devices import choose_device
 from distill.model.network import Network
 

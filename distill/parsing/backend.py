@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from distill.encoding.batches import Batch
-from distill.encoding.decoding import Scores
+from distill.encoding.scores import Scores
 
 
 class Backend(Protocol):

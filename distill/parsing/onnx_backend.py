@@ -7,7 +7,7 @@ import onnxruntime
 
 from distill.base.errors import InputError
 from distill.encoding.batches import Batch
-from distill.encoding.decoding import Scores
+from distill.encoding.scores import Scores
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 

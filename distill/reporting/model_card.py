@@ -1,18 +1,14 @@
 """The README.md of an exported parser."""
 
 from distill.base.folders import ModelConfig
-from distill.reporting.tables import HEADLINE_SCORES, escape, markdown_table, score_cells
+from distill.reporting.tables import escape, score_table
 
 
 def model_card(config: ModelConfig, size_mib: float) -> str:
     shape, treebank = config.encoder, config.treebank
     name = escape(treebank.name)
-    scores = markdown_table(
-        ["model", *HEADLINE_SCORES],
-        [
-            [f"this parser ({config.precision})", *score_cells(config.scores)],
-            ["its teacher", *score_cells(config.teacher_scores)],
-        ],
+    scores = score_table(
+        {f"this parser ({config.precision})": config.scores, "its teacher": config.teacher_scores}
     )
     if treebank.licence:
         licence = (

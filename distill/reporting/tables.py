@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-HEADLINE_SCORES = ("UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS")
+_HEADLINE_SCORES = ("UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS")
 
 
 def escape(text: str) -> str:
@@ -21,16 +21,24 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def score_cells(scores: Mapping[str, float]) -> list[str]:
-    return [f"{scores[name]:.2f}" for name in HEADLINE_SCORES]
+def score_names(scores: Mapping[str, float]) -> list[str]:
+    """The columns for a model with these scores. One without enhanced graphs has no ELAS."""
+    return [*_HEADLINE_SCORES, *["ELAS"] * bool(scores.get("ELAS"))]
+
+
+def score_table(models: Mapping[str, Mapping[str, float]]) -> str:
+    names = max(map(score_names, models.values()), key=len)
+    rows = ([model, *(f"{scores[n]:.2f}" for n in names)] for model, scores in models.items())
+    return markdown_table(["model", *names], rows)
 
 
 def comparison_table(rows: Sequence[Mapping[str, Any]]) -> str:
-    header = ["model", *HEADLINE_SCORES, "MiB", "shrink", "words/s", "speed-up"]
+    names = max(map(score_names, rows), key=len)
+    header = ["model", *names, "MiB", "shrink", "words/s", "speed-up"]
     cells = (
         [
             f"{row['model']} ({row['backend']}, {row['precision']})",
-            *score_cells(row),
+            *(f"{row[name]:.2f}" for name in names),
             f"{row['size_mib']:,.1f}",
             f"{row['shrink']:.1f}x",
             f"{row['words_per_s']:,.0f}",

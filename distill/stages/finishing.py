@@ -1,18 +1,23 @@
 """What the teacher and student stages both do around the training loop."""
 
 import uuid
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Literal, get_args
 
-from distill.base.folders import TreebankRecord
+from distill.base.folders import GraphMethod, TreebankRecord
+from distill.encoding.decoding import Decoder
 from distill.model.checkpoint import Checkpoint
+from distill.model.torch_backend import TorchBackend
+from distill.parsing.inputs import without_annotation
 from distill.reporting.measure import accuracy
 from distill.training.progress import say
 from distill.training.stored_splits import count_words, sample_of, store_splits
 from distill.training.treebank import Treebank
+from distill.ud.scoring import score
 from distill.ud.sentence import Sentence
 
 _DEV_SAMPLE_WORDS = 1000
+_GRAPH_SAMPLE_WORDS = 4000
 _CALIBRATION_WORDS = 6000
 
 
@@ -32,6 +37,31 @@ def scored_split(treebank: Treebank) -> tuple[Literal["test", "dev"], list[Sente
     return ("test", treebank.test) if treebank.test else ("dev", treebank.dev)
 
 
+def scored_words(treebank: Treebank) -> int:
+    """How many words `score_and_save` parses."""
+    return count_words(scored_split(treebank)[1]) + count_words(_graph_sample(treebank))
+
+
+def _graph_sample(treebank: Treebank) -> list[Sentence]:
+    enhanced = [sentence for sentence in treebank.dev if sentence.words[0].deps != "_"]
+    return sample_of(enhanced, _GRAPH_SAMPLE_WORDS) if enhanced else []
+
+
+def scores_by_method(
+    model: Checkpoint, gold: Sequence[Sentence]
+) -> dict[GraphMethod, dict[str, float]]:
+    """With gold words, from one pass of the network. The ensemble is first, to win a tie."""
+    backend = TorchBackend(model.network)
+    methods: tuple[GraphMethod, ...] = get_args(GraphMethod)[::-1]
+    decoders = {method: Decoder(model.config, model.lexicon, method) for method in methods}
+    parsed = {method: list(map(without_annotation, gold)) for method in methods}
+    for group, batch in model.batches([sentence.forms for sentence in gold]):
+        scores = backend.score(batch)
+        for method, decoder in decoders.items():
+            decoder.annotate([parsed[method][index] for index in group], scores)
+    return {method: score(gold, sentences) for method, sentences in parsed.items()}
+
+
 def dev_scorer(model: Checkpoint, treebank: Treebank) -> Callable[[], float]:
     """LAS on a small sample of dev, for the progress bar."""
     parser, sample = model.parser(), sample_of(treebank.dev, _DEV_SAMPLE_WORDS)
@@ -40,6 +70,9 @@ def dev_scorer(model: Checkpoint, treebank: Treebank) -> Callable[[], float]:
 
 def score_and_save(model: Checkpoint, treebank: Treebank) -> None:
     config = model.config
+    if config.graph and (sample := _graph_sample(treebank)):
+        by_method = scores_by_method(model, sample)
+        config.graph.method = max(by_method, key=lambda method: by_method[method]["ELAS"])
     config.split, gold = scored_split(treebank)
     config.scores = accuracy(model.parser(), gold)
     if config.kind == "teacher":

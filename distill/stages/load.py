@@ -3,9 +3,18 @@
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import get_args
 
 from distill.base.errors import InputError
-from distill.base.folders import GRAPH, LEXICON, SEGMENTER, TOKENIZER, find_model, read_config
+from distill.base.folders import (
+    GRAPH,
+    LEXICON,
+    SEGMENTER,
+    TOKENIZER,
+    GraphMethod,
+    find_model,
+    read_config,
+)
 from distill.encoding.batches import Batcher
 from distill.encoding.decoding import Decoder
 from distill.encoding.lexicon import Lexicon
@@ -24,10 +33,12 @@ def load(
     batch_pieces: int | None = None,
     device: str = "cpu",
     max_words: int = MAX_WORDS,
+    graph: GraphMethod | None = None,
 ) -> Parser:
     """Load a parser, checkpoint or `run` folder, or a released parser by its name.
 
     `threads` defaults to all cores. A given sentence of over `max_words` words is refused.
+    `graph` is how enhanced dependencies are found; by default, as did best on dev.
     """
     limits = {"threads": threads, "batch_pieces": batch_pieces, "max_words": max_words}
     for name, value in limits.items():
@@ -35,6 +46,10 @@ def load(
             raise InputError(f"{name} must be 1 or more, not {value}")
     folder = find_model(model)
     config = read_config(folder)
+    if graph is not None and graph not in get_args(GraphMethod):
+        raise InputError(f"{graph!r} is none of tree, graph and ensemble", "--graph")
+    if graph not in (None, "tree") and config.graph is None:
+        raise InputError(f"was trained without enhanced dependencies, so has no {graph}", model)
     backend: Backend
     if config.kind == "parser":
         backend = OnnxBackend(folder / GRAPH, threads=threads or available_cores(), device=device)
@@ -47,7 +62,7 @@ def load(
     return Parser(
         backend,
         Batcher(PieceSplitter.load(folder / TOKENIZER), config.encoder),
-        Decoder(config.labels, Lexicon.read(folder / LEXICON)),
+        Decoder(config, Lexicon.read(folder / LEXICON), graph),
         Segmenter(folder / SEGMENTER),
         batch_pieces=batch_pieces,
         max_words=max_words,
@@ -58,5 +73,6 @@ def load(
             batch_pieces=batch_pieces,
             device=device,
             max_words=max_words,
+            graph=graph,
         ),
     )

@@ -33,6 +33,7 @@ from distill.stages.finishing import (
     dev_scorer,
     score_and_save,
     scored_split,
+    scored_words,
     treebank_record,
 )
 from distill.stages.label import Corpus
@@ -198,7 +199,7 @@ class StudentStage:
         )
         del teacher, labeller  # only a live stream still needs their memory
 
-        n_scored = count_words(scored_split(treebank)[1])
+        n_scored = scored_words(treebank)
         reserve = 1 + 1.5 * forward_seconds(model.config.encoder, self.device, n_scored)
         train(
             objective,

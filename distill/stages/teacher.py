@@ -10,8 +10,14 @@ from typing import Any, Self
 import torch
 
 from distill.base.clock import Clock, parse_duration
-from distill.base.folders import CONFIG, SEGMENTER, HeadShape, ModelConfig
+from distill.base.folders import CONFIG, SEGMENTER, GraphSettings, HeadShape, ModelConfig
 from distill.base.recipes import Settings, TeacherRecipe
+from distill.encoding.graph_labels import (
+    GRAPH_TASK,
+    collect_templates,
+    collect_tree_templates,
+    template_graph,
+)
 from distill.encoding.labels import TAG_TASKS, Annotation, collect_labels
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.pieces import PieceSplitter
@@ -23,7 +29,7 @@ from distill.stages.arguments import DEFAULT_SPLIT, Duration, Sources, as_list, 
 from distill.stages.finishing import (
     dev_scorer,
     score_and_save,
-    scored_split,
+    scored_words,
     treebank_record,
 )
 from distill.training.curriculum import GoldCurriculum
@@ -100,7 +106,9 @@ class TeacherStage:
     @classmethod
     def prepare(cls, recipe: TeacherRecipe, treebank: Treebank, clock: Clock, **rest: Any) -> Self:
         with clock.paused():
-            pretrained = Pretrained.fetch(recipe.encoder, keep_layers=recipe.keep_layers)
+            pretrained = Pretrained.fetch(
+                recipe.encoder, keep_layers=recipe.keep_layers, window=recipe.window
+            )
         return cls(recipe, treebank, pretrained, **rest)
 
     def settings(self) -> dict[str, Any]:
@@ -127,6 +135,7 @@ class TeacherStage:
         job.save()
 
         model.network.head.dropout = recipe.dropout
+        model.network.head.hidden_dropout = recipe.hidden_dropout
         batcher = model.batcher
         stream = BatchStream(
             lambda _: examples, batcher, batch_pieces=recipe.batch_pieces, seed=self.seed
@@ -141,7 +150,14 @@ class TeacherStage:
             ),
             self._parameter_groups(model.network),
             GoldCurriculum(stream),
-            Schedule(words, self._reserve(), recipe.warmup, recipe.weight_decay),
+            Schedule(
+                words,
+                self._reserve(),
+                recipe.warmup,
+                recipe.weight_decay,
+                recipe.decay,
+                recipe.clip_norm,
+            ),
             job,
             stage="teacher",
             seed=self.seed,
@@ -161,7 +177,7 @@ class TeacherStage:
         return [sentence.forms for sentence in sample_of(self.treebank.train, n_words)]
 
     def _reserve(self) -> float:
-        n_words = count_words(scored_split(self.treebank)[1]) + _PROJECTION_WORDS
+        n_words = scored_words(self.treebank) + _PROJECTION_WORDS
         saving = _SAVING_SECONDS_A_GIB * self.cost().disk / 2**30
         return forward_seconds(self.pretrained.shape, self.device, n_words) + saving
 
@@ -179,9 +195,10 @@ class TeacherStage:
     def _model(self, folder: Path, lexicon: Lexicon, annotations: list[Annotation]) -> Checkpoint:
         if (folder / CONFIG).exists():  # finished before, and now given more time
             return Checkpoint.load(folder, self.device)
+        recipe, train = self.recipe, self.treebank.train
         config = ModelConfig(
             kind="teacher",
-            encoder=self.pretrained.shape,
+            encoder=self.pretrained.shape.model_copy(update={"word_vector": recipe.word_vector}),
             head=HeadShape(**self.recipe.model_dump()),
             pretrained=self.pretrained.name,
             treebank=treebank_record(self.treebank, split=self.split, seed=self.seed),
@@ -190,7 +207,14 @@ class TeacherStage:
             command=self.command,
             labels=collect_labels(annotations),
         )
-        if missing := [task for task in TAG_TASKS if task not in config.labels]:
+        graphs = list(map(template_graph, train))
+        if templates := collect_templates(graphs):
+            config.labels[GRAPH_TASK] = templates
+            config.graph = GraphSettings(
+                acyclic=recipe.acyclic, tree_templates=collect_tree_templates(train, graphs)
+            )
+        missing = [task for task in TAG_TASKS if task not in config.labels]
+        if missing := missing + ([] if templates else ["enhanced dependencies"]):
             logger.warning("The treebank has no %s; the parser writes _ there.", ", ".join(missing))
         splitter = PieceSplitter(self.pretrained.tokenizer())
         _warn_of_unknown_pieces(splitter, self._sample(20_000))
@@ -200,18 +224,31 @@ class TeacherStage:
         network.encoder.state_mean = states.mean(dim=1)
         network.encoder.state_deviation = states.std(dim=1, correction=0) + 1e-3
         network.head.favour_layers(around=2 / 3)
+        if not recipe.mix_layers:
+            network.head.read_last_layer_only()
         return model
 
     def _parameter_groups(self, network: Network) -> list[ParameterGroup]:
         recipe, encoder = self.recipe, network.encoder
         encoder.requires_grad_(False)
         upper = [*encoder.groups[recipe.frozen_layers :], *encoder.layers[recipe.frozen_layers :]]
+        weights: list[torch.Tensor] = [one for module in upper for one in module.parameters()]
+        if not recipe.frozen_embeddings:
+            weights += (
+                encoder.pieces.weight,
+                encoder.positions,
+                *encoder.embedding_norm.parameters(),
+            )
+        steps = recipe.head_anneal_steps
         return [
-            ParameterGroup(list(network.head.parameters()), recipe.head_learning_rate),
             ParameterGroup(
-                [weight for module in upper for weight in module.parameters()],
-                recipe.learning_rate,
-                start=recipe.initial_freeze,
+                list(network.head.parameters()),
+                recipe.head_learning_rate,
+                adam=recipe.head_adam,
+                step_factor=recipe.head_anneal_factor ** (1 / steps) if steps else None,
+            ),
+            ParameterGroup(
+                weights, recipe.learning_rate, start=recipe.initial_freeze, adam=recipe.adam
             ),
         ]
 

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from distill.encoding.scores import IMPOSSIBLE
 from distill.model.checkpoint import Checkpoint
 from distill.model.devices import mixed_precision
-from distill.model.head import head_logits, word_logits, word_mask
+from distill.model.head import head_logits, label_logits, word_logits, word_mask
 from distill.model.network import read_tensors, write_tensors
 from distill.training.fitting import principal_directions
+from distill.training.graph_targets import N_LABELLED_EDGES
 from distill.training.loss import thirds
-from distill.training.targets import N_CANDIDATES, Example, by_sentence, target_type
+from distill.training.targets import N_CANDIDATES, Example, by_sentence, has_edges, target_type
 
 PROJECTION = "state_projection.safetensors"
 
@@ -48,22 +51,30 @@ class Labeller:
         return [examples[index] for index in range(len(sentences))]
 
     def _targets(self, scores: dict[str, Tensor], word_counts: Tensor) -> np.ndarray:
-        heads = head_logits(scores, word_counts)
-        targets = np.zeros(len(heads), target_type(self._teacher.config.labels))
-        _keep_best(heads, targets["head"])
-        best_heads = torch.tensor(targets["head"]["classes"][:, 0].tolist(), device=heads.device)
-        for task, logits in word_logits(scores, word_counts, best_heads).items():
+        arcs = head_logits(scores["arcs"], word_counts)
+        targets = np.zeros(len(arcs), target_type(self._teacher.config.labels))
+        heads = _keep_best(arcs, targets["head"])
+        for task, logits in word_logits(scores, word_counts, heads[:, 0]).items():
             _keep_best(logits, targets[task])
+        if has_edges(targets):
+            arcs = head_logits(scores["graph_arcs"], word_counts)
+            heads = _keep_best(arcs, targets["edges"], exclusive=False)[:, :N_LABELLED_EDGES]
+            _keep_best(label_logits(scores, "graph_", word_counts, heads), targets["edge_labels"])
+            shares = targets["edges"]["probabilities"][:, :N_LABELLED_EDGES, None]
+            targets["edge_labels"]["probabilities"] *= shares
         return targets
 
 
-def _keep_best(logits: Tensor, candidates: np.ndarray) -> None:
-    count = min(N_CANDIDATES, logits.shape[1])
-    best, classes = logits.topk(count)
-    probabilities = best.softmax(dim=-1)
+def _keep_best(logits: Tensor, candidates: np.ndarray, *, exclusive: bool = True) -> Tensor:
+    """Fill in the candidates, and return their classes."""
+    missing = max(0, N_CANDIDATES - logits.shape[-1])
+    best, classes = functional.pad(logits, (0, missing), value=IMPOSSIBLE).topk(N_CANDIDATES)
+    probabilities = best.softmax(dim=-1) if exclusive else best.sigmoid()
     # An impossible head may lie past the sentence's end, and so outside a later batch.
-    candidates["classes"][:, :count] = (classes * (probabilities > 0)).cpu().numpy()
-    candidates["probabilities"][:, :count] = probabilities.cpu().numpy()
+    classes *= probabilities > 0
+    candidates["classes"] = classes.cpu().numpy()
+    candidates["probabilities"] = probabilities.cpu().numpy()
+    return classes
 
 
 @torch.no_grad()

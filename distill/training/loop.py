@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import torch
@@ -24,7 +24,6 @@ from distill.training.targets import Example
 
 _SECONDS_BETWEEN_SAVES = 100
 _DEV_TIME_SHARE = 0.015
-_DECAY_SHARE = 0.7  # the rate falls to zero over this much of the run
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,8 @@ class ParameterGroup:
     parameters: Sequence[torch.Tensor]
     learning_rate: float
     start: float = 0  # frozen until this share of the run is done
+    adam: Sequence[float] = (0.9, 0.98, 1e-8)  # the two betas and epsilon
+    step_factor: float | None = None  # if given, each step scales the rate, and no schedule does
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Schedule:
     reserve: float
     warmup: float
     weight_decay: float
+    decay: float = 0.7  # the rate falls to zero over this much of the run
+    clip_norm: float = 1
 
     def advance(self, done: float, *, n_words: int, seconds: float, seconds_left: float) -> float:
         """The share done after a step. What remains is spread over the time that remains."""
@@ -52,7 +55,7 @@ class Schedule:
 
     def rate(self, done: float, *, start: float = 0) -> float:
         rising = (done - start + 1e-3) / max(self.warmup, 1e-3)
-        return max(0, min(rising, 1, (1 - done) / _DECAY_SHARE))
+        return max(0, min(rising, 1, (1 - done) / self.decay))
 
 
 class Curriculum(Protocol):
@@ -91,11 +94,13 @@ def train(
         while state.done < 1:
             torch.manual_seed(seed * 1_000_003 + state.step)  # no generator state to save
             examples = curriculum.draw(state.step, state.done)
-            _set_rates(optimizer, schedule, state.done)
+            _set_rates(optimizer, schedule, state)
             with mixed_precision(objective.network.device):
                 loss = objective(examples)
             loss.backward()
-            norm = nn.utils.clip_grad_norm_(objective.parameters(), 1.0, foreach=True)
+            norm = nn.utils.clip_grad_norm_(
+                objective.parameters(), schedule.clip_norm, foreach=True
+            )
             if not math.isfinite(norm):
                 cause = f"the loss is not a number at step {state.step}"
                 raise InputError(f"{cause}; lower learning_rate, with a new --out", job.folder)
@@ -129,20 +134,25 @@ def _optimizer(groups: Sequence[ParameterGroup], weight_decay: float) -> torch.o
         {
             "params": [weight for weight in group.parameters if (weight.ndim > 1) == is_matrix],
             "weight_decay": weight_decay * is_matrix,
-            "peak": group.learning_rate,
-            "start": group.start,
+            "betas": tuple(group.adam[:2]),
+            "eps": group.adam[2],
+            "ours": replace(group, parameters=()),  # torch copies its settings when it resumes
         }
         for group in groups
         for is_matrix in (True, False)
     ]
-    return torch.optim.AdamW(settings, betas=(0.9, 0.98), fused=True)
+    return torch.optim.AdamW(settings, fused=True)
 
 
-def _set_rates(optimizer: torch.optim.Optimizer, schedule: Schedule, done: float) -> None:
-    for group in optimizer.param_groups:
-        group["lr"] = group["peak"] * schedule.rate(done, start=group["start"])
-        for weight in group["params"]:
-            weight.requires_grad_(done >= group["start"])
+def _set_rates(optimizer: torch.optim.Optimizer, schedule: Schedule, state: RunState) -> None:
+    for settings in optimizer.param_groups:
+        group: ParameterGroup = settings["ours"]
+        if group.step_factor is None:
+            settings["lr"] = group.learning_rate * schedule.rate(state.done, start=group.start)
+        else:
+            settings["lr"] = group.learning_rate * group.step_factor**state.step
+        for weight in settings["params"]:
+            weight.requires_grad_(state.done >= group.start)
 
 
 @contextmanager

@@ -8,10 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from distill.encoding.batches import Batch, Batcher
-from distill.encoding.decoding import IMPOSSIBLE
-from distill.model.head import head_logits, word_logits, word_mask
+from distill.encoding.scores import IMPOSSIBLE
+from distill.model.head import head_logits, label_logits, word_logits, word_mask
 from distill.model.network import Network
-from distill.training.targets import Example
+from distill.training.graph_targets import N_LABELLED_EDGES
+from distill.training.targets import Example, has_edges
 
 
 def thirds(n_layers: int) -> list[int]:
@@ -30,6 +31,13 @@ def soft_cross_entropy(
         uniform = -(log_probabilities * possible).sum(dim=-1) / possible.sum(dim=-1)
         losses = (1 - smoothing) * losses + smoothing * probabilities.sum(dim=-1) * uniform
     return losses.mean()
+
+
+def edge_loss(logits: Tensor, heads: Tensor, probabilities: Tensor) -> Tensor:
+    """A yes or no for every head, summed. The mean over words, as in `soft_cross_entropy`."""
+    wanted = torch.zeros_like(logits).scatter_add(1, heads, probabilities)
+    losses = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
+    return (losses.sum(dim=-1) * probabilities.any(dim=-1)).mean()
 
 
 class LayerLoss(nn.Module):
@@ -83,17 +91,24 @@ class Objective(nn.Module):
 
     def _task_loss(self, scores: dict[str, Tensor], counts: Tensor, targets: np.ndarray) -> Tensor:
         heads = self._tensor(targets["head"]["classes"][:, 0]).long()
-        logits = {"head": head_logits(scores, counts), **word_logits(scores, counts, heads)}
-        losses = [
-            soft_cross_entropy(
-                logits[task],
-                self._tensor(targets[task]["classes"]).long(),
-                self._tensor(targets[task]["probabilities"]).float(),
-                smoothing=self._smoothing,
-            )
-            for task in logits
-        ]
+        logits = {"head": head_logits(scores["arcs"], counts), **word_logits(scores, counts, heads)}
+        losses = [self._class_loss(logits[task], targets[task]) for task in logits]
+        if has_edges(targets):
+            heads, probabilities = self._candidates(targets["edges"])
+            labels = label_logits(scores, "graph_", counts, heads[:, :N_LABELLED_EDGES])
+            losses += [
+                edge_loss(head_logits(scores["graph_arcs"], counts), heads, probabilities),
+                N_LABELLED_EDGES
+                * self._class_loss(labels.flatten(0, 1), targets["edge_labels"].flatten()),
+            ]
         return torch.stack(losses).sum()
+
+    def _class_loss(self, logits: Tensor, candidates: np.ndarray) -> Tensor:
+        return soft_cross_entropy(logits, *self._candidates(candidates), smoothing=self._smoothing)
+
+    def _candidates(self, candidates: np.ndarray) -> tuple[Tensor, Tensor]:
+        classes, probabilities = candidates["classes"], candidates["probabilities"]
+        return self._tensor(classes).long(), self._tensor(probabilities).float()
 
     def _hide_pieces(self, batch: Batch[Tensor]) -> Batch[Tensor]:
         hidden = torch.rand(batch.pieces.shape, device=batch.pieces.device) < self._piece_dropout

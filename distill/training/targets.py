@@ -5,11 +5,20 @@ Gold labels, a teacher's labels and blends of both take this one form, so one lo
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from distill.encoding.graph_labels import GRAPH_TASK, template_graph
 from distill.encoding.labels import Annotation, LabelSets, annotation_of
 from distill.encoding.lexicon import Lexicon
+from distill.training.graph_targets import (
+    GRAPH_FIELDS,
+    N_LABELLED_EDGES,
+    blend_edges,
+    harden_edges,
+    set_gold_edges,
+)
 from distill.training.treebank import Treebank
 
 N_CANDIDATES = 6
@@ -28,7 +37,19 @@ def target_type(labels: LabelSets) -> np.dtype:
     A word whose probabilities are all zero is not trained on for that task.
     """
     candidates = [("classes", "<i4", N_CANDIDATES), ("probabilities", "<f2", N_CANDIDATES)]
-    return np.dtype([(task, candidates) for task in ("head", *labels)])
+    fields: list[Any] = [(task, candidates) for task in ("head", *labels) if task != GRAPH_TASK]
+    if GRAPH_TASK in labels:
+        fields += [("edges", candidates), ("edge_labels", candidates, N_LABELLED_EDGES)]
+    return np.dtype(fields)
+
+
+def _word_tasks(targets: np.ndarray) -> list[str]:
+    """The tasks that give a word one class."""
+    return [task for task in targets.dtype.names or () if task not in GRAPH_FIELDS]
+
+
+def has_edges(targets: np.ndarray) -> bool:
+    return "edges" in (targets.dtype.names or ())
 
 
 def annotations_of(treebank: Treebank, lexicon: Lexicon) -> list[Annotation]:
@@ -47,8 +68,10 @@ def gold_examples(
     targets = np.zeros(len(heads), target_type(labels))
     targets["head"]["classes"][:, 0] = heads
     targets["head"]["probabilities"][:, 0] = 1
-    for task, names in labels.items():
-        index: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+    if has_edges(targets):
+        set_gold_edges(targets, list(map(template_graph, treebank.train)), labels[GRAPH_TASK])
+    for task in _word_tasks(targets)[1:]:
+        index: dict[str | None, int] = {name: number for number, name in enumerate(labels[task])}
         classes = np.array([index.get(name, -1) for one in annotations for name in one[task]])
         targets[task]["classes"][:, 0] = np.maximum(classes, 0)
         targets[task]["probabilities"][:, 0] = classes >= 0
@@ -64,7 +87,7 @@ def blend(gold: np.ndarray, taught: np.ndarray, gold_weight: float) -> np.ndarra
     """The gold label first, then the teacher's candidates but for its last."""
     blended = gold.copy()
     same_head = gold["head"]["classes"][:, 0] == taught["head"]["classes"][:, 0]
-    for task in gold.dtype.names or ():
+    for task in _word_tasks(gold):
         weight = gold_weight * gold[task]["probabilities"][:, 0].astype(np.float32)
         if task == "deprel":
             weight = np.where(same_head, weight, gold[task]["probabilities"][:, 0])
@@ -74,12 +97,16 @@ def blend(gold: np.ndarray, taught: np.ndarray, gold_weight: float) -> np.ndarra
         blended[task]["probabilities"][:, 1:] = (
             rest[:, None] * taught[task]["probabilities"][:, :-1]
         )
+    if has_edges(gold):
+        blend_edges(blended, taught, gold_weight)
     return blended
 
 
 def harden(taught: np.ndarray) -> np.ndarray:
     """Only the best candidate, as certain as a gold label."""
     hard = np.array(taught)
-    for task in hard.dtype.names or ():
+    for task in _word_tasks(hard):
         hard[task]["probabilities"] = np.arange(N_CANDIDATES) == 0
+    if has_edges(hard):
+        harden_edges(hard)
     return hard

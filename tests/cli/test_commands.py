@@ -10,7 +10,7 @@ import pytest
 from distill.cli.main import main
 from tests import tiny
 
-COMMANDS = ["run", "teacher", "label", "student", "export", "parse", "evaluate", "info"]
+COMMANDS = ["run", "teacher", "label", "student", "export", "parse", "evaluate", "stats", "info"]
 
 
 @pytest.fixture
@@ -126,3 +126,19 @@ def test_parsing_needs_no_torch_or_locale_and_survives_a_closed_pipe(tiny_run, t
         assert "Zoë".encode() in process.stdout.read(100)
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_graph_chooses_the_method(cli, tiny_run):
+    def most_heads(method):
+        parsed = cli("parse", tiny_run, tiny.TEST, "--graph", method, "--output", "json").out
+        words = [word for line in parsed.splitlines() for word in json.loads(line)["words"]]
+        return max(len(word["deps"].split("|")) for word in words)
+
+    assert most_heads("graph") > most_heads("tree") == 1
+
+
+def test_stats_prints_a_table_or_json(cli, encoders):
+    arguments = "stats", "--treebank", tiny.TREEBANK, "--encoder", encoders["roberta"]
+    facts = json.loads(cli(*arguments, "--json").out)
+    assert facts["train"]["sentences"] == 234
+    assert f" {facts['train']['words']:,} |" in cli(*arguments).out

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import distill
+from distill.reporting.measure import accuracy
 from distill.ud.conllu import check_tree, parse_conllu
 from tests import tiny
 from tests.official import assert_valid
@@ -27,7 +28,7 @@ def conllu(sentences):
 
 
 def analyses(sentences):
-    return [(w.form, w.lemma, w.upos, w.head, w.deprel) for s in sentences for w in s.words]
+    return [(w.form, w.lemma, w.upos, w.head, w.deprel, w.deps) for s in sentences for w in s.words]
 
 
 def test_words_have_offsets_and_confidences(parser):
@@ -39,13 +40,31 @@ def test_words_have_offsets_and_confidences(parser):
     assert (first.id, second.id) == ("1", "2")
 
 
-def test_odd_text_gives_valid_output(parser, tmp_path):
+@pytest.mark.parametrize("graph", ["tree", "graph", "ensemble"])
+def test_odd_text_gives_valid_output(tiny_run, tmp_path, graph):
+    parser = distill.load(tiny_run, graph=graph)
     odd = (
         "<s> _ # <pad> 🙂🙂 https://a.example/?q=1 ไม่มี 10\u00a0000 a\0b \x1b[31mred \u200b "
         + "x" * 999
     )
     sentences = parser.parse("\n\n".join([odd, *LINES, unicodedata.normalize("NFD", "Zoë's café")]))
     assert_valid(conllu(sentences), tmp_path)
+    assert all(word.deps != "_" for sentence in sentences for word in sentence.words)
+
+
+def test_the_default_graph_is_the_best_on_dev(tiny_run, dev_sentences):
+    def elas(graph):
+        return accuracy(distill.load(tiny_run / "student", graph=graph), dev_sentences)["ELAS"]
+
+    by_method = [elas(graph) for graph in ("tree", "graph", "ensemble")]
+    assert elas(None) == max(by_method) > min(by_method)
+
+
+def test_a_graph_needs_a_model_that_learned_them():
+    with pytest.raises(distill.InputError, match="trained without enhanced"):
+        distill.load("nl", graph="ensemble")
+    with pytest.raises(distill.InputError, match="none of tree, graph and ensemble"):
+        distill.load("nl", graph="forest")
 
 
 @given(st.text(max_size=80))
@@ -87,7 +106,8 @@ def test_many_texts_come_back_lazily_and_in_order(tiny_run):
     assert found == [[], ["I saw 1 cats"], ["I saw 2 cats"], []]
 
 
-def test_threads_share_a_parser_and_a_copy_reloads(parser):
+def test_threads_share_a_parser_and_a_copy_reloads(tiny_run):
+    parser = distill.load(tiny_run, graph="graph")
     expected = [analyses(parser.parse(line)) for line in LINES[:40]]
     copy = pickle.loads(pickle.dumps(parser))
     with ThreadPoolExecutor(4) as pool:

@@ -5,8 +5,11 @@ import pytest
 
 import distill
 from distill.base.folders import read_config
+from distill.model.checkpoint import Checkpoint
+from distill.model.pretrained import Pretrained
 from distill.training.job import JobRecord
 from distill.ud.conllu import read_conllu
+from distill.ud.enhanced import collapse_empty_nodes, count_cycle_closers
 from tests import tiny
 
 
@@ -25,6 +28,7 @@ def again(tiny_run, run_settings, tmp_path):
 def test_the_parser_has_learned_and_is_reported(tiny_run):
     teacher, student, parser = json.loads((tiny_run / "report.json").read_text())
     assert teacher["LAS"] > 20 and parser["LAS"] > 20 and parser["UPOS"] > 55
+    assert teacher["ELAS"] > 15 and abs(parser["ELAS"] - student["ELAS"]) < 2
     assert abs(parser["LAS"] - student["LAS"]) < 2  # a word of this test set is 0.3
     assert (teacher["speedup"], teacher["shrink"]) == (1, 1)
     assert parser["shrink"] == pytest.approx(teacher["size_mib"] / parser["size_mib"], abs=0.01)
@@ -86,14 +90,32 @@ def test_a_finished_teacher_is_reused(tiny_run, tmp_path, caplog):
 def test_one_small_bare_file_is_enough(encoders, run_settings, tmp_path, caplog, kind, vocabulary):
     sentences = list(read_conllu(tiny.DEV))[:25]
     for word in (word for sentence in sentences for word in sentence.words):
-        word.lemma = word.xpos = word.feats = "_"
+        word.lemma = word.xpos = word.feats = word.deps = "_"
     (tmp_path / "bare.conllu").write_text("".join(one.to_conllu() for one in sentences))
     settings = {**run_settings, "encoder": str(encoders[kind]), "vocabulary": vocabulary}
     out = distill.run(treebank=tmp_path / "bare.conllu", out=tmp_path / "run", settings=settings)
-    assert caplog.text.count("has no xpos, feats, lemma") == 1
+    assert caplog.text.count("has no xpos, feats, lemma, enhanced dependencies") == 1
     [sentence] = distill.load(out).parse("The cat sleeps.")
-    assert {(word.lemma, word.xpos, word.feats) for word in sentence.words} == {("_", "_", "_")}
+    assert {(w.lemma, w.xpos, w.feats, w.deps) for w in sentence.words} == {("_",) * 4}
     assert "_" not in {word.upos for word in sentence.words}
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+def test_the_papers_recipe_runs_through_to_a_parser(encoders, tmp_path, kind):
+    encoder = str(encoders[kind])
+    settings = {**tiny.STUDENT, "epochs": 1, "encoder": encoder, "segmenter_epochs": 1}
+    out = distill.run(treebank=tiny.TREEBANK, teacher="he-choi", out=tmp_path, settings=settings)
+    teacher = Checkpoint.load(out / "teacher")
+    assert (teacher.network.head.layer_mix.softmax(dim=-1)[:, -1] == 1).all()
+    assert not teacher.network.encoder.pieces.weight.equal(
+        Pretrained.fetch(encoder).encoder().pieces.weight
+    )
+    batch = teacher.batcher.batch([[(5, 6, 7), (8,)]])
+    assert batch.first_pieces.tolist() == batch.last_pieces.tolist() == [[0, 1, 4]]
+    for sentence in distill.parse(distill.load(out, graph="ensemble"), tiny.DEV):
+        graph = collapse_empty_nodes(sentence)
+        assert all(w.head in dict(edges) for w, edges in zip(sentence.words, graph, strict=True))
+        assert count_cycle_closers(sentence, graph) == 0
 
 
 @pytest.mark.parametrize(

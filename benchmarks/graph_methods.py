@@ -1,0 +1,77 @@
+"""Score tree parsing, graph parsing and their ensemble, on gold words and on raw text.
+
+python benchmarks/graph_methods.py MODEL FILE --name NAME
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from typing import get_args
+
+import numpy as np
+from measuring import passes_udvalidate, running_text, save_result
+
+import distill
+from distill.base.folders import JOB, GraphMethod, find_model, read_config
+from distill.encoding.batches import Batch
+from distill.encoding.decoding import Decoder
+from distill.encoding.scores import Scores
+from distill.model.checkpoint import Checkpoint
+from distill.model.torch_backend import TorchBackend
+from distill.reporting.measure import rounded
+from distill.training.job import JobRecord
+from distill.ud.conllu import read_conllu
+from distill.ud.scoring import score
+
+
+class RememberingBackend(TorchBackend):
+    """The three methods decode the same scores, and a teacher is slow to give them."""
+
+    scores: dict[bytes, Scores] = {}
+
+    def score(self, batch: Batch[np.ndarray]) -> Scores:
+        key = b"".join(array.tobytes() for array in batch)
+        if key not in self.scores:
+            self.scores[key] = super().score(batch)
+        return self.scores[key]
+
+
+def checkpoint_loader(model: Checkpoint) -> Callable[..., distill.Parser]:
+    def load(graph: GraphMethod) -> distill.Parser:
+        decoder = Decoder(model.config, model.lexicon, graph)
+        backend = RememberingBackend(model.network)
+        return distill.Parser(backend, model.batcher, decoder, model.segmenter())
+
+    return load
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("file")
+    parser.add_argument("--name", required=True)
+    arguments = parser.parse_args()
+    folder, gold = find_model(arguments.model), list(read_conllu(arguments.file))
+    config = read_config(folder)
+    figures: dict[str, object] = {"command": config.command, "default": config.graph.method}
+    if config.kind == "parser":
+        load = partial(distill.load, folder)
+    else:
+        load = checkpoint_loader(Checkpoint.load(folder))
+        figures["training_seconds"] = round(JobRecord.read(folder / JOB).seconds)
+    for method in get_args(GraphMethod):
+        model = load(graph=method)
+        outputs = {
+            "gold words": list(model.reannotate(gold)),
+            "raw text": model.parse(running_text(gold)),
+        }
+        for given, parsed in outputs.items():
+            figures[f"{method}, {given}"] = {
+                **rounded(score(gold, parsed)),
+                "passes_udvalidate": passes_udvalidate(parsed),
+            }
+    save_result(f"graphs-{arguments.name}", figures)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""Describing a treebank."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from distill.base.errors import InputError
+from distill.base.recipes import TeacherRecipe
+from distill.model.pretrained import Pretrained
+from distill.stages.arguments import DEFAULT_SPLIT, Sources, as_list
+from distill.training.stored_splits import count_words
+from distill.training.treebank import SPLITS, load_treebank
+from distill.ud.enhanced import collapse_empty_nodes, count_cycle_closers
+from distill.ud.sentence import Sentence
+
+logger = logging.getLogger(__name__)
+
+_LONG_SENTENCE = 256  # words; He and Choi's parser stops there
+
+
+def stats(
+    *,
+    treebank: Sources,
+    encoder: str | Path | None = None,
+    seed: int = 0,
+    split: str | None = None,
+    encoding: str | None = None,
+) -> dict[str, Any]:
+    """Counts and shares for each split. Shares are in percent, and None where they do not apply.
+
+    Pieces are those of `encoder`, or of the default teacher's if that can be downloaded.
+    """
+    data = load_treebank(
+        as_list(treebank), split=split or DEFAULT_SPLIT, seed=seed, encoding=encoding
+    )
+    name = tokenizer = None
+    try:
+        pretrained = Pretrained.fetch(str(encoder or TeacherRecipe.load().encoder), weights=False)
+        name, tokenizer = pretrained.name, pretrained.tokenizer()
+    except InputError as error:
+        if encoder:
+            raise
+        logger.warning("Pieces are not counted. %s", error)
+    splits = {part: _describe(getattr(data, part), tokenizer) for part in SPLITS}
+    return {"treebank": data.name, "encoder": name, **splits}
+
+
+def _describe(sentences: Sequence[Sentence], tokenizer: Tokenizer | None) -> dict[str, Any]:
+    n_words = count_words(sentences)
+    graphs = [(one, graph) for one in sentences if any(graph := collapse_empty_nodes(one))]
+    n_heads = [len({head for head, _ in edges}) for _, graph in graphs for edges in graph]
+    pieces_per_word = None
+    if tokenizer and sentences:
+        forms = [form for sentence in sentences for form in sentence.forms]
+        n_pieces = sum(map(len, tokenizer.encode_batch(forms, add_special_tokens=False)))
+        pieces_per_word = round(n_pieces / n_words, 2)
+    return {
+        "sentences": len(sentences),
+        "tokens": sum(len(sentence.tokens) for sentence in sentences),
+        "words": n_words,
+        "sentences_over_256_words": sum(len(one.words) > _LONG_SENTENCE for one in sentences),
+        "empty_nodes": sum(len(sentence.empty_nodes) for sentence in sentences),
+        "multi_head_words_percent": _percent(sum(count > 1 for count in n_heads), len(n_heads)),
+        "cycle_arcs_percent": _percent(
+            sum(count_cycle_closers(*pair) for pair in graphs), sum(n_heads)
+        ),
+        "pieces_per_word": pieces_per_word,
+    }
+
+
+def _percent(part: int, whole: int) -> float | None:
+    return round(100 * part / whole, 2) if whole else None
