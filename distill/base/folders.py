@@ -89,12 +89,18 @@ class HeadShape(BaseModel, frozen=True):
     graph_label_width: int = 0
 
 
+class TreePriors(BaseModel):
+    edges: dict[str, float]  # log-odds, by kinship and the two words' relations, joined by tabs
+    labels: dict[str, int]  # tree arcs, by relation and enhanced template
+
+
 class GraphSettings(BaseModel):
     """How a model decodes enhanced graphs."""
 
     method: GraphMethod = "ensemble"  # the best on dev
     acyclic: bool
     tree_templates: dict[str, str]
+    priors: TreePriors
 
 
 class TreebankRecord(BaseModel):

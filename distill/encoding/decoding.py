@@ -6,8 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from distill.base.folders import GraphMethod, ModelConfig
-from distill.encoding.graph_decoding import GraphDecoder
-from distill.encoding.graph_labels import GRAPH_TASK
+from distill.encoding.graph_decoding import GraphDecoder, Trees
 from distill.encoding.labels import ROOT_CLASS
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.scores import IMPOSSIBLE, Scores
@@ -25,7 +24,7 @@ class Decoder:
         self._lexicon = lexicon
         self._lemma = lru_cache(maxsize=50_000)(self._choose_lemma)
         self._graphs = config.graph and GraphDecoder(
-            config.labels[GRAPH_TASK], config.graph, graph or config.graph.method
+            config.labels, config.graph, graph or config.graph.method
         )
 
     def annotate(self, sentences: Sequence[Sentence], scores: Scores) -> None:
@@ -63,7 +62,9 @@ class Decoder:
             for sentence in sentences:
                 self._lexicon.join_particles(sentence.words)
         if self._graphs:
-            self._graphs.annotate(sentences, scores, all_heads)
+            all_classes = np.full_like(all_heads, -1)
+            all_classes[rows, columns] = classes
+            self._graphs.annotate(sentences, scores, Trees(all_heads, all_classes, word_counts))
 
     def _choose_lemma(self, form: str, upos: str, classes: tuple[int, ...]) -> str:
         rules = self._labels["lemma"]

@@ -21,6 +21,7 @@ from distill.encoding.graph_labels import (
 from distill.encoding.labels import TAG_TASKS, Annotation, collect_labels
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.pieces import PieceSplitter
+from distill.encoding.tree_priors import count_priors
 from distill.model.checkpoint import Checkpoint
 from distill.model.devices import choose_device
 from distill.model.network import Network
@@ -211,7 +212,9 @@ class TeacherStage:
         if templates := collect_templates(graphs):
             config.labels[GRAPH_TASK] = templates
             config.graph = GraphSettings(
-                acyclic=recipe.acyclic, tree_templates=collect_tree_templates(train, graphs)
+                acyclic=recipe.acyclic,
+                tree_templates=collect_tree_templates(train, graphs),
+                priors=count_priors(train, graphs, config.labels["deprel"]),
             )
         missing = [task for task in TAG_TASKS if task not in config.labels]
         if missing := missing + ([] if templates else ["enhanced dependencies"]):

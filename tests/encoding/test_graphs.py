@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distill.base.folders import GraphSettings
-from distill.encoding.graph_decoding import GraphDecoder
+from distill.base.folders import GraphSettings, TreePriors
+from distill.encoding.graph_decoding import GraphDecoder, Trees
 from distill.encoding.graph_labels import MAX_HEADS
 from distill.encoding.graphs import acyclic_graphs, ensemble_graphs, likely_graphs
 from distill.encoding.scores import IMPOSSIBLE
@@ -89,7 +89,10 @@ def test_any_scores_give_valid_graphs(tmp_path, method, acyclic):
         "graph_label_queries": rng.normal(size=(100, 12, len(templates), 4)),
         "graph_label_keys": rng.normal(size=(100, 12, 4)),
     }
-    settings = GraphSettings(acyclic=acyclic, tree_templates={})
-    GraphDecoder(templates, settings, method).annotate(sentences, scores, heads)
+    priors = TreePriors(edges={"parent\tcc\tcc": -1, "sibling\tcc\tcc": 1}, labels={})
+    settings = GraphSettings(acyclic=acyclic, tree_templates={}, priors=priors)
+    trees = Trees(heads, np.ones_like(heads), np.array([len(one.words) for one in sentences]))
+    labels = {"deprel": ["root", "cc"], "enhanced": templates}
+    GraphDecoder(labels, settings, method).annotate(sentences, scores, trees)
     assert any(sentence.empty_nodes for sentence in sentences)
     assert_valid("".join(sentence.to_conllu() for sentence in sentences), tmp_path)
