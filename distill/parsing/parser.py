@@ -1,23 +1,19 @@
 """The one class that predicts, over any backend."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
 from typing import Any
 
 from distill.base.errors import InputError
-from distill.encoding.batches import Batcher, SplitSentence
+from distill.encoding.batches import Batcher
 from distill.encoding.decoding import Decoder
 from distill.parsing.backend import Backend
 from distill.parsing.inputs import sentence_from_words, without_annotation
+from distill.parsing.pipeline import Group, annotate_groups
 from distill.parsing.segmenter import Segmenter
 from distill.ud.sentence import Sentence
 
 MAX_WORDS = 5000
-
-# Sentences are sorted by length within a chunk, so larger chunks waste less on padding.
-_CHUNK_BATCHES = 32
 
 
 class Parser:
@@ -84,52 +80,18 @@ class Parser:
             )
         return self.segmenter.segment(text, max_words=self.max_words)
 
-    def _annotate_groups(self, groups: Iterable[list[Sentence]]) -> Iterator[list[Sentence]]:
-        """The workers score one chunk while this thread reads and segments the next."""
-        numbers = count(1)
-        running: deque[tuple[list[list[Sentence]], list[Future[None]]]] = deque()
-        pool = ThreadPoolExecutor(self._backend.workers)
-
-        def finish_oldest() -> list[list[Sentence]]:
-            chunk, futures = running.popleft()
-            for future in futures:
-                future.result()
-            return chunk
-
-        try:
-            for chunk in _chunks(groups, _CHUNK_BATCHES * self._batch_pieces):
-                sentences = [sentence for group in chunk for sentence in group]
-                for sentence, number in zip(sentences, numbers, strict=False):
-                    _ensure_id(sentence, number)
-                running.append((chunk, self._submit(sentences, pool)))
-                if len(running) > 1:
-                    yield from finish_oldest()
-            while running:
-                yield from finish_oldest()
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    def _submit(self, sentences: list[Sentence], pool: ThreadPoolExecutor) -> list[Future[None]]:
-        split = [self._batcher.splitter.split(sentence.forms) for sentence in sentences]
-        return [
-            pool.submit(self._run, [sentences[i] for i in group], [split[i] for i in group])
-            for group in self._batcher.plan(split, batch_pieces=self._batch_pieces)
-        ]
-
-    def _run(self, sentences: list[Sentence], split: list[SplitSentence]) -> None:
-        self._decoder.annotate(sentences, self._backend.score(self._batcher.batch(split)))
+    def _annotate_groups(self, groups: Iterable[Group]) -> Iterator[Group]:
+        return annotate_groups(
+            _numbered(groups), self._backend, self._batcher, self._decoder, self._batch_pieces
+        )
 
 
-def _chunks(groups: Iterable[list[Sentence]], n_words: int) -> Iterator[list[list[Sentence]]]:
-    chunk, size = [], 0
+def _numbered(groups: Iterable[Group]) -> Iterator[Group]:
+    numbers = count(1)
     for group in groups:
-        chunk.append(group)
-        size += 1 + sum(len(sentence.words) for sentence in group)
-        if size >= n_words:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
+        for sentence, number in zip(group, numbers, strict=False):
+            _ensure_id(sentence, number)
+        yield group
 
 
 def _ensure_id(sentence: Sentence, number: int) -> None:

@@ -1,12 +1,13 @@
 """A teacher's outputs for plain sentences, as training examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from distill.encoding.batches import Batch
 from distill.encoding.scores import IMPOSSIBLE
 from distill.model.checkpoint import Checkpoint
 from distill.model.devices import mixed_precision
@@ -37,18 +38,20 @@ class Labeller:
         network = self._teacher.network
         batch_pieces = 1024 if network.device.type == "cpu" else 16384
         examples: dict[int, Example] = {}
-        for group, arrays in self._teacher.batches(sentences, batch_pieces=batch_pieces):
-            batch = network.tensors(arrays)
-            with mixed_precision(network.device):
-                by_layer = network.encoder(batch)
-                targets = self._targets(network.head(by_layer), batch.word_counts)
-            words = by_layer[self._layers][:, word_mask(batch.word_counts, by_layer.shape[2])]
-            projected = (words - self._mean) @ self._directions  # [3, n_words, state_width]
-            states = projected.transpose(0, 1).half().cpu().numpy()
-            forms = [sentences[index] for index in group]
-            found = map(Example, forms, by_sentence(targets, forms), by_sentence(states, forms))
-            examples.update(zip(group, found, strict=True))
+        with mixed_precision(network.device):  # once, so that the weights are converted once
+            for group, arrays in self._teacher.batches(sentences, batch_pieces=batch_pieces):
+                forms = [sentences[index] for index in group]
+                found = self._label_batch(forms, network.tensors(arrays))
+                examples.update(zip(group, found, strict=True))
         return [examples[index] for index in range(len(sentences))]
+
+    def _label_batch(self, forms: list[Sequence[str]], batch: Batch[Tensor]) -> Iterator[Example]:
+        by_layer = self._teacher.network.encoder(batch)
+        targets = self._targets(self._teacher.network.head(by_layer), batch.word_counts)
+        words = by_layer[self._layers][:, word_mask(batch.word_counts, by_layer.shape[2])]
+        projected = (words - self._mean) @ self._directions  # [3, n_words, state_width]
+        states = projected.transpose(0, 1).half().cpu().numpy()
+        return map(Example, forms, by_sentence(targets, forms), by_sentence(states, forms))
 
     def _targets(self, scores: dict[str, Tensor], word_counts: Tensor) -> np.ndarray:
         arcs = head_logits(scores["arcs"], word_counts)

@@ -1,0 +1,102 @@
+"""Streaming sentences through the network, in batches of like length and on every core.
+
+Workers run the network and nothing else, because it alone lets go of the GIL. The calling thread
+reads, segments and decodes, a little of each in turn, so that they never run out of batches.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple
+
+from distill.encoding.batches import Batcher, SplitSentence
+from distill.encoding.decoding import Decoder
+from distill.encoding.scores import Scores
+from distill.parsing.backend import Backend
+from distill.ud.sentence import Sentence
+
+Group = list[Sentence]  # what is given back together
+
+# Sentences are sorted within a chunk, so larger ones waste less on padding. The first is small,
+# since the workers wait while it is read.
+_FIRST_CHUNK_BATCHES, _CHUNK_BATCHES = 4, 32
+
+
+class _Task(NamedTuple):
+    sentences: list[Sentence]  # one batch; none in a chunk's last task
+    split: list[SplitSentence]
+    finishes: list[Group]
+
+    @property
+    def n_words(self) -> int:
+        return sum(map(len, self.split))
+
+
+class _Reader:
+    """Reads groups into a chunk, and hands out the tasks of the chunk before."""
+
+    def __init__(self, groups: Iterable[Group], batcher: Batcher, batch_pieces: int) -> None:
+        self._groups = iter(groups)
+        self._batcher = batcher
+        self._batch_pieces = batch_pieces
+        self._chunk_words = _FIRST_CHUNK_BATCHES * batch_pieces
+        self._chunk: list[Group] = []
+        self._split: list[SplitSentence] = []
+        self._n_words = 0
+        self._tasks: deque[_Task] = deque()
+
+    def read(self, n_words: int) -> None:
+        until = min(self._n_words + n_words, self._chunk_words)
+        while self._n_words < until and (group := next(self._groups, None)) is not None:
+            self._chunk.append(group)
+            self._split += (self._batcher.splitter.split(sentence.forms) for sentence in group)
+            self._n_words += 1 + sum(len(sentence.words) for sentence in group)
+
+    def next_task(self) -> _Task | None:
+        if not self._tasks:
+            self.read(self._chunk_words)
+            if not self._chunk:
+                return None
+            sentences, split = [one for group in self._chunk for one in group], self._split
+            self._tasks += (
+                _Task([sentences[i] for i in batch], [split[i] for i in batch], [])
+                for batch in self._batcher.plan(split, batch_pieces=self._batch_pieces)
+            )
+            self._tasks.append(_Task([], [], self._chunk))
+            self._chunk, self._split, self._n_words = [], [], 0
+            self._chunk_words = min(3 * self._chunk_words, _CHUNK_BATCHES * self._batch_pieces)
+        return self._tasks.popleft()
+
+
+def annotate_groups(
+    groups: Iterable[Group], backend: Backend, batcher: Batcher, decoder: Decoder, batch_pieces: int
+) -> Iterator[Group]:
+    """Yield the groups annotated, lazily and in order."""
+    reader = _Reader(groups, batcher, batch_pieces)
+    pool = ThreadPoolExecutor(backend.workers) if backend.workers > 1 else None
+    running: deque[tuple[_Task, Callable[[], Scores]]] = deque()
+    room = 2 * backend.workers * batch_pieces  # in words; their scores take much memory
+
+    def start(task: _Task) -> Callable[[], Scores]:
+        if not task.sentences:
+            return dict
+        score = partial(backend.score, batcher.batch(task.split))
+        return pool.submit(score).result if pool else score
+
+    try:
+        while True:
+            while (len(running) < backend.workers or room > 0) and (task := reader.next_task()):
+                running.append((task, start(task)))
+                room -= max(task.n_words, batch_pieces // 2)
+            if not running:
+                return
+            task, scores = running.popleft()
+            room += max(task.n_words, batch_pieces // 2)
+            if task.sentences:
+                reader.read(3 * task.n_words)
+                decoder.annotate(task.sentences, scores())
+            yield from task.finishes
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
