@@ -48,11 +48,15 @@ class Group(nn.Module):
         return joined.permute(2, 0, 3, 1, 4)
 
     def context(self, states: Tensor, bias: Tensor) -> Tensor:
-        queries, keys, values = self.split_heads(states)
-        if queries.requires_grad and queries.is_cpu:  # the fused backward pass is slow there
-            scores = queries @ keys.transpose(-1, -2) * keys.shape[-1] ** -0.5
-            mixed = (scores + bias).softmax(dim=-1) @ values
+        split = self.split_heads(states)
+        if split.requires_grad and split.is_cpu:
+            # The fused backward pass is slow there, and bf16 compiles a kernel for each length.
+            queries, keys, values = split.to(torch.float32, memory_format=torch.contiguous_format)
+            with torch.autocast("cpu", enabled=False):
+                scores = queries @ keys.transpose(-1, -2) * keys.shape[-1] ** -0.5
+                mixed = (scores + bias).softmax(dim=-1) @ values
         else:
+            queries, keys, values = split
             mixed = functional.scaled_dot_product_attention(
                 queries, keys, values, bias.to(keys.dtype)
             )

@@ -1,5 +1,7 @@
 """The head that teacher and student share: a layer mix and a scorer for each task."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -54,11 +56,26 @@ class Biaffine(Scorer):
         arcs = (self.arc_scale * self.arc_query(arc_dependents)) @ arc_heads.transpose(1, 2)
         scores = {
             "arcs": arcs + self.distance_bias(features.shape[1]),
-            "label_queries": self.label_query(label_dependents).unflatten(-1, (self.n_labels, -1)),
+            "label_dependents": label_dependents,
             # The constant gives each label a term that depends on the dependent alone.
             "label_keys": functional.pad(self.label_scale * label_heads, (0, 1), value=1.0),
         }
         return {self.prefix + name: values for name, values in scores.items()}
+
+    def label_queries(self, dependents: Tensor) -> Tensor:
+        return self.label_query(dependents).unflatten(-1, (self.n_labels, -1))
+
+    def label_logits(self, scores: dict[str, Tensor], words: Tensor, heads: Tensor) -> Tensor:
+        """[n_arcs, n_labels], for arcs from `heads` to `words`, which index flattened nodes.
+
+        The same as queries times keys, but as one matrix product.
+        """
+        keys = scores[f"{self.prefix}label_keys"]
+        keys = take_rows(keys, words - words % keys.shape[1] + heads)
+        dependents = take_rows(scores[f"{self.prefix}label_dependents"], words)
+        pairs = (keys[:, :, None] * dependents[:, None, :]).flatten(1)
+        weight, bias = (one.view(self.n_labels, -1) for one in self.label_query.parameters())
+        return (functional.linear(pairs, weight) + functional.linear(keys, bias)).float()
 
 
 class Head(nn.Module):
@@ -107,13 +124,33 @@ class Head(nn.Module):
         return functional.layer_norm(mixed, mixed.shape[-1:])
 
     def forward(self, by_layer: Tensor) -> dict[str, Tensor]:
-        """The scores that `distill.encoding.scores.Scores` describes."""
+        """As `for_decoder` gives, but with the narrow `label_dependents` for `label_queries`."""
         scores = {}
         for scorer, inputs in zip(self.scorers.values(), self.mix(by_layer), strict=True):
             assert isinstance(scorer, Scorer)
             features = functional.gelu(scorer.hidden(self._drop(inputs, self.dropout)))
             scores.update(scorer(self._drop(features, self.hidden_dropout)))
         return scores
+
+    def for_decoder(self, scores: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The scores that `distill.encoding.scores.Scores` describes."""
+        for scorer in self.scorers.values():
+            if isinstance(scorer, Biaffine):
+                dependents = scores.pop(f"{scorer.prefix}label_dependents")
+                scores[f"{scorer.prefix}label_queries"] = scorer.label_queries(dependents)
+        return scores
+
+    def biaffine(self, name: Literal["tree", "graph"]) -> Biaffine:
+        scorer = self.scorers[name]
+        assert isinstance(scorer, Biaffine)
+        return scorer
+
+    def word_logits(
+        self, scores: dict[str, Tensor], words: Tensor, heads: Tensor
+    ) -> dict[str, Tensor]:
+        """[n_words, n_classes] for each tagging task, and for `deprel` at the given heads."""
+        logits = {task: take_rows(scores[task], words).float() for task in tag_tasks(scores)}
+        return {**logits, "deprel": self.biaffine("tree").label_logits(scores, words, heads)}
 
     def _drop(self, states: Tensor, share: float) -> Tensor:
         """One mask a sentence: a mask for every word costs more than the products on a CPU."""
@@ -137,21 +174,6 @@ def head_logits(arcs: Tensor, word_counts: Tensor) -> Tensor:
     return arcs.float().masked_fill(impossible, IMPOSSIBLE)[word_mask(word_counts, n_nodes)]
 
 
-def label_logits(
-    scores: dict[str, Tensor], prefix: str, word_counts: Tensor, heads: Tensor
-) -> Tensor:
-    """[all words, n_heads, n_labels], for `heads` [all words, n_heads]."""
-    queries, keys = scores[f"{prefix}label_queries"], scores[f"{prefix}label_keys"]
-    mask = word_mask(word_counts, keys.shape[1])
-    all_heads = heads.new_zeros((*mask.shape, heads.shape[1]))
-    all_heads[mask] = heads
-    row_starts = keys.shape[1] * torch.arange(len(keys), device=keys.device)
-    chosen = take_rows(keys, all_heads + row_starts[:, None, None])
-    return (chosen[..., None, :] * queries[:, :, None]).sum(dim=-1)[mask].float()
-
-
-def word_logits(scores: dict[str, Tensor], word_counts: Tensor, heads: Tensor) -> dict[str, Tensor]:
-    """[all words, n_classes] for each tagging task, and for `deprel` at the given heads."""
-    mask = word_mask(word_counts, scores["arcs"].shape[1])
-    logits = {task: scores[task][mask].float() for task in tag_tasks(scores)}
-    return {**logits, "deprel": label_logits(scores, "", word_counts, heads[:, None])[:, 0]}
+def word_indices(word_counts: Tensor, n_nodes: int) -> Tensor:
+    """[all words], into the flattened nodes."""
+    return word_mask(word_counts, n_nodes).flatten().nonzero()[:, 0]

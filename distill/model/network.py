@@ -42,7 +42,7 @@ class Network(nn.Module):
         return Batch(*(torch.from_numpy(array).to(self.device) for array in batch))
 
     def forward(self, batch: Batch[Tensor]) -> dict[str, Tensor]:
-        return self.head(self.encoder(batch))
+        return self.head.for_decoder(self.head(self.encoder(batch)))
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

@@ -15,7 +15,7 @@ _PIECES_A_WORD = 1.6
 _HEAD_WEIGHTS = 1e6
 _PRODUCT_SHARE = 0.75  # of the time
 _PROCESS_BYTES = 2**30  # Python, torch and a treebank
-_LABEL_BYTES = 1800  # a word
+_LABEL_BYTES = 1900  # a word
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from distill.encoding.batches import Batch
 from distill.encoding.scores import IMPOSSIBLE
 from distill.model.checkpoint import Checkpoint
 from distill.model.devices import mixed_precision
-from distill.model.head import head_logits, label_logits, word_logits, word_mask
+from distill.model.head import head_logits, word_indices, word_mask
 from distill.model.network import read_tensors, write_tensors
 from distill.training.fitting import principal_directions
 from distill.training.graph_targets import N_LABELLED_EDGES
@@ -57,12 +57,14 @@ class Labeller:
         arcs = head_logits(scores["arcs"], word_counts)
         targets = np.zeros(len(arcs), target_type(self._teacher.config.labels))
         heads = _keep_best(arcs, targets["head"])
-        for task, logits in word_logits(scores, word_counts, heads[:, 0]).items():
+        head, words = self._teacher.network.head, word_indices(word_counts, arcs.shape[1])
+        for task, logits in head.word_logits(scores, words, heads[:, 0]).items():
             _keep_best(logits, targets[task])
         if has_edges(targets):
             arcs = head_logits(scores["graph_arcs"], word_counts)
             heads = _keep_best(arcs, targets["edges"], exclusive=False)[:, :N_LABELLED_EDGES]
-            _keep_best(label_logits(scores, "graph_", word_counts, heads), targets["edge_labels"])
+            labels = [head.biaffine("graph").label_logits(scores, words, one) for one in heads.T]
+            _keep_best(torch.stack(labels, dim=1), targets["edge_labels"])
             shares = targets["edges"]["probabilities"][:, :N_LABELLED_EDGES, None]
             targets["edge_labels"]["probabilities"] *= shares
         return targets

@@ -9,10 +9,11 @@ from torch.nn import functional
 
 from distill.encoding.batches import Batch, Batcher
 from distill.encoding.scores import IMPOSSIBLE
-from distill.model.head import head_logits, label_logits, word_logits, word_mask
+from distill.model.head import head_logits, word_indices, word_mask
 from distill.model.network import Network
-from distill.training.graph_targets import N_LABELLED_EDGES
 from distill.training.targets import Example, has_edges
+
+_LEAST_EDGE = 0.05  # the label of a less likely edge is not worth its time
 
 
 def thirds(n_layers: int) -> list[int]:
@@ -90,17 +91,23 @@ class Objective(nn.Module):
         return loss
 
     def _task_loss(self, scores: dict[str, Tensor], counts: Tensor, targets: np.ndarray) -> Tensor:
-        heads = self._tensor(targets["head"]["classes"][:, 0]).long()
-        logits = {"head": head_logits(scores["arcs"], counts), **word_logits(scores, counts, heads)}
+        head, words = self.network.head, word_indices(counts, scores["arcs"].shape[1])
+        logits = head.word_logits(scores, words, self._candidates(targets["head"])[0][:, 0])
+        logits["head"] = head_logits(scores["arcs"], counts)
         losses = [self._class_loss(logits[task], targets[task]) for task in logits]
         if has_edges(targets):
             heads, probabilities = self._candidates(targets["edges"])
-            labels = label_logits(scores, "graph_", counts, heads[:, :N_LABELLED_EDGES])
-            losses += [
-                edge_loss(head_logits(scores["graph_arcs"], counts), heads, probabilities),
-                N_LABELLED_EDGES
-                * self._class_loss(labels.flatten(0, 1), targets["edge_labels"].flatten()),
-            ]
+            losses.append(
+                edge_loss(head_logits(scores["graph_arcs"], counts), heads, probabilities)
+            )
+            weights = targets["edge_labels"]["probabilities"].sum(axis=-1)
+            rows, ranks = np.nonzero(weights > _LEAST_EDGE)
+            if len(rows):
+                labels = head.biaffine("graph").label_logits(
+                    scores, words[rows], heads[rows, ranks]
+                )
+                loss = self._class_loss(labels, targets["edge_labels"][rows, ranks])
+                losses.append(loss * len(rows) / len(words))
         return torch.stack(losses).sum()
 
     def _class_loss(self, logits: Tensor, candidates: np.ndarray) -> Tensor:
