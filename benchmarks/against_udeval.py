@@ -15,8 +15,6 @@ from udtools import udeval
 import distill
 from distill.ud.conllu import read_conllu
 
-BASIC = ("Tokens", "Sentences", "Words", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS", "CLAS")
-
 
 def perturbed(sentences: list[distill.Sentence], share: float) -> list[distill.Sentence]:
     """Swap in other words' labels, and lift words to their grandparents, which keeps a tree."""
@@ -27,6 +25,8 @@ def perturbed(sentences: list[distill.Sentence], share: float) -> list[distill.S
             for column in ("lemma", "upos", "xpos", "feats", "deprel"):
                 if chance.random() < share:
                     setattr(word, column, getattr(chance.choice(words), column))
+            if chance.random() < share:
+                word.deps = chance.choice(words).deps
             if word.head and words[word.head - 1].head and chance.random() < share:
                 word.head = words[word.head - 1].head
     return sentences
@@ -37,24 +37,29 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("gold", type=Path)
     arguments = parser.parse_args()
-    predicted = list(distill.parse(arguments.model, arguments.gold))
+    # udeval drops the edges of empty nodes, which we collapse.
+    parsed = zip(
+        read_conllu(arguments.gold), distill.parse(arguments.model, arguments.gold), strict=True
+    )
+    kept = [pair for pair in parsed if not any(sentence.empty_nodes for sentence in pair)]
+    gold, predicted = map(list, zip(*kept, strict=True))
 
     figures = {}
     with tempfile.TemporaryDirectory() as folder:
         paths = Path(folder, "gold.conllu"), Path(folder, "predicted.conllu")
         for share in (0, 0.1, 0.5):
-            both = read_conllu(arguments.gold), perturbed(predicted, share)
+            both = gold, perturbed(predicted, share)
             for path, sentences in zip(paths, both, strict=True):
                 path.write_text("".join(one.to_conllu() for one in sentences), encoding="utf-8")
             ours = distill.evaluate(*paths)
             official = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in paths))
-            pairs = {name: [ours[name], round(100 * official[name].f1, 2)] for name in BASIC}
+            pairs = {name: [ours[name], round(100 * official[name].f1, 2)] for name in ours}
             figures[f"{share:.0%} perturbed"] = {
                 "equal": all(mine == theirs for mine, theirs in pairs.values()),
                 "ours": {name: pair[0] for name, pair in pairs.items()},
                 "udeval": {name: pair[1] for name, pair in pairs.items()},
             }
-    save_result("udeval", {"gold": arguments.gold.name, **figures})
+    save_result("udeval", {"gold": arguments.gold.name, "sentences": len(gold), **figures})
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from distill.encoding.decoding import Decoder
 from distill.encoding.scores import Scores
 from distill.model.checkpoint import Checkpoint
 from distill.model.torch_backend import TorchBackend
-from distill.reporting.measure import rounded
+from distill.reporting.measure import accuracy, rounded
 from distill.training.job import JobRecord
 from distill.ud.conllu import read_conllu
 from distill.ud.scoring import score
@@ -36,11 +36,18 @@ class RememberingBackend(TorchBackend):
         return self.scores[key]
 
 
+class BackendWithoutEdges(RememberingBackend):
+    """Leaves the choice of edges to the ensemble's tables, to show what the scorer adds."""
+
+    def score(self, batch: Batch[np.ndarray]) -> Scores:
+        scores = super().score(batch)
+        return {**scores, "graph_arcs": np.zeros_like(scores["graph_arcs"])}
+
+
 def checkpoint_loader(model: Checkpoint) -> Callable[..., distill.Parser]:
-    def load(graph: GraphMethod) -> distill.Parser:
+    def load(graph: GraphMethod, backend: type = RememberingBackend) -> distill.Parser:
         decoder = Decoder(model.config, model.lexicon, graph)
-        backend = RememberingBackend(model.network)
-        return distill.Parser(backend, model.batcher, decoder, model.segmenter())
+        return distill.Parser(backend(model.network), model.batcher, decoder, model.segmenter())
 
     return load
 
@@ -59,6 +66,8 @@ def main() -> None:
     else:
         load = checkpoint_loader(Checkpoint.load(folder))
         figures["training_seconds"] = round(JobRecord.read(folder / JOB).seconds)
+        tables_alone = accuracy(load("ensemble", BackendWithoutEdges), gold)
+        figures["edges from the tables alone, gold words"] = tables_alone
     for method in get_args(GraphMethod):
         model = load(graph=method)
         outputs = {
