@@ -40,6 +40,7 @@ def _print_model(facts: dict[str, Any]) -> None:
     print(f"{facts['kind']} in {facts['path']} (format {facts['format_version']})")
     print(f"{facts['size_mib']:.1f} MiB, {facts['precision']}")
     print(", ".join(f"{key} {value}" for key, value in facts["student"].items()))
+    print(f"enhanced dependencies: {facts['graph'] or 'none'}")
     print(f"\n{facts['treebank']} {facts['split']} set, gold words:\n")
     scores = {"teacher": facts["teacher_scores"], facts["kind"]: facts["scores"]}
     print(score_table(scores), end="")

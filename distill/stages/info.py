@@ -27,6 +27,7 @@ def info(model: str | Path | None = None) -> dict[str, Any]:
         "size_mib": round(folder_size_mib(folder), 2),
         "student": {key: getattr(config.encoder, key) for key in _SHAPE},
         "precision": config.precision,
+        "graph": config.graph and config.graph.method,
         "treebank": config.treebank.name,
         "scores": config.scores,
         "teacher_scores": config.teacher_scores,

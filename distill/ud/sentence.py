@@ -141,5 +141,7 @@ class Sentence:
     def to_json(self) -> str:
         """One line of JSON, with its line end."""
         words = [{name: getattr(word, name) for name in Word.__slots__} for word in self.words]
-        fields = {"id": self.id, "text": self.text, "words": words}
+        fields: dict[str, object] = {"id": self.id, "text": self.text, "words": words}
+        if self.empty_nodes:  # the words' `deps` name them
+            fields["empty_nodes"] = [{"id": one.id, "deps": one.deps} for one in self.empty_nodes]
         return json.dumps(fields, ensure_ascii=False) + "\n"

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,6 +49,7 @@ def test_paths_with_one_head_and_first_step_share_an_empty_node():
         ("3.1", "2.1:xcomp"),
         ("4.1", "1:conj:or"),
     ]
+    assert json.loads(sentence.to_json())["empty_nodes"][0] == {"id": "2.1", "deps": "1:conj:and"}
 
 
 PATHS = st.lists(st.sampled_from(["conj", "obj", "obl:in"]), min_size=1, max_size=3).map(">".join)
