@@ -89,8 +89,10 @@ def _job(
     forms = [form for tokens in train_tokens for form, _ in tokens]
     inner_spaces = sum(len(form.split()) > 1 for form in forms) / len(forms)
     unspaced = sum(not space for tokens in train_tokens for _, space in tokens[:-1]) / len(forms)
-    if unspaced < 0.5:
-        # Some treebanks mark every sentence's end SpaceAfter=No, unlike any running text.
+    spaced = sum(space for tokens in train_tokens for _, space in tokens[:-1]) / len(forms)
+    if spaced > 0.05:
+        # Some treebanks mark every sentence's end SpaceAfter=No. But a script with spaces between
+        # its phrases, as Thai has, has them between its sentences too.
         for tokens in (*train_tokens, *dev_tokens):
             tokens[-1] = (tokens[-1][0], True)
     distinct = {tuple(tokens) for tokens in train_tokens}

@@ -126,3 +126,11 @@ def test_unseen_tokens_are_cut_only_at_trusted_endings():
     assert rules.split("catna") == ["cat", "na"]
     for form in ("Macy's", "sauna", "'s", "...'s", "New York's", "http://example.org/a's"):
         assert rules.split(form) is None
+
+
+@pytest.mark.parametrize(("has_phrase_space", "ending"), [(True, "_"), (False, "SpaceAfter=No")])
+def test_sentences_are_spaced_if_phrases_are(has_phrase_space, ending):
+    unspaced = sentence("แมว นอน หมา วิ่ง เล่น", unspaced=True)
+    if has_phrase_space:
+        unspaced.words[1].misc = "_"
+    assert _job([unspaced], [], epochs=1, seconds=None).train.split()[-1] == ending
