@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 import distill
+from distill.model import devices
 from distill.ud.conllu import read_conllu
 from tests import tiny
 
@@ -11,6 +12,14 @@ ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fp32_training():
+    """bf16 would spend most of a tiny model's time compiling kernels. One test turns it on."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(devices, "has_fast_bf16", lambda _: False)
+        yield
 
 
 @pytest.fixture(scope="session")

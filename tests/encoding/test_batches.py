@@ -10,7 +10,9 @@ START = 1
 
 
 def batcher(window):
-    shape = SimpleNamespace(layout="bert", window=window, piece_layers=2, layers=2)
+    shape = SimpleNamespace(
+        layout="bert", window=window, piece_layers=2, layers=2, word_vector="ends"
+    )
     return Batcher(SimpleNamespace(start=START, end=2), shape)
 
 

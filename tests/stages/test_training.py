@@ -6,6 +6,7 @@ from safetensors.torch import load_file
 
 import distill
 from distill.base.clock import Clock
+from distill.model.devices import has_fast_bf16
 from distill.model.pretrained import Pretrained
 from distill.training.job import open_job
 from distill.training.loss import Objective
@@ -80,6 +81,18 @@ def test_each_part_of_distilling_can_be_switched_off(train, losses):
     assert len(set(curves)) == len(switches)
     assert curves[0][0] < 0.8 * curves[3][0]  # inherited weights start well ahead
     assert curves[0][:5] == curves[4][:5]  # gold fine-tuning comes last
+
+
+@pytest.mark.parametrize("kind", ["teacher", "live"])
+def test_bf16_follows_fp32(train, losses, monkeypatch, kind):
+    if not has_fast_bf16(torch.device("cpu")):
+        pytest.skip("needs a CPU with bf16")
+    train(kind, "fp32")
+    exact = list(losses)
+    losses.clear()
+    monkeypatch.setattr("distill.model.devices.has_fast_bf16", has_fast_bf16)
+    train(kind, "bf16")
+    assert losses != exact and losses == pytest.approx(exact, rel=0.1)
 
 
 def test_frozen_layers_keep_their_pretrained_weights(train, encoders):

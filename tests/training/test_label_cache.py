@@ -26,8 +26,7 @@ def test_the_cache_holds_what_a_live_teacher_says(tiny_run):
     parsed = teacher.parser().parse_tokens(example.forms for example in cached)
     tags = [word.upos for sentence in parsed for word in sentence.words]
     best = np.concatenate([example.targets["upos"]["classes"][:, 0] for example in cached])
-    # Labelling may run in bf16, which flips a few close calls.
-    assert np.mean(np.array(teacher.config.labels["upos"])[best] == tags) > 0.97
+    assert np.mean(np.array(teacher.config.labels["upos"])[best] == tags) > 0.999
 
 
 def test_more_words_extend_the_cache_without_repeats(tiny_run, tmp_path):
