@@ -21,6 +21,8 @@ Group = list[Sentence]  # what is given back together
 # Sentences are sorted within a chunk, so larger ones waste less on padding. The first is small,
 # since the workers wait while it is read.
 _FIRST_CHUNK_BATCHES, _CHUNK_BATCHES = 4, 32
+_CHUNK_GROWTH = 1.5
+_BATCHES_A_WORKER = 2  # given out ahead; their scores take much memory
 
 
 class _Task(NamedTuple):
@@ -40,14 +42,18 @@ class _Reader:
         self._groups = iter(groups)
         self._batcher = batcher
         self._batch_pieces = batch_pieces
-        self._chunk_words = _FIRST_CHUNK_BATCHES * batch_pieces
+        self._chunk_words: float = _FIRST_CHUNK_BATCHES * batch_pieces
         self._chunk: list[Group] = []
         self._split: list[SplitSentence] = []
         self._n_words = 0
         self._tasks: deque[_Task] = deque()
+        self._n_tasks = 0
 
-    def read(self, n_words: int) -> None:
-        until = min(self._n_words + n_words, self._chunk_words)
+    def keep_pace(self) -> None:
+        """Read as much of the next chunk as has been handed out of this one."""
+        self._read(self._chunk_words * (1 - len(self._tasks) / self._n_tasks))
+
+    def _read(self, until: float) -> None:
         while self._n_words < until and (group := next(self._groups, None)) is not None:
             self._chunk.append(group)
             self._split += (self._batcher.splitter.split(sentence.forms) for sentence in group)
@@ -55,7 +61,7 @@ class _Reader:
 
     def next_task(self) -> _Task | None:
         if not self._tasks:
-            self.read(self._chunk_words)
+            self._read(self._chunk_words)
             if not self._chunk:
                 return None
             sentences, split = [one for group in self._chunk for one in group], self._split
@@ -64,8 +70,11 @@ class _Reader:
                 for batch in self._batcher.plan(split, batch_pieces=self._batch_pieces)
             )
             self._tasks.append(_Task([], [], self._chunk))
+            self._n_tasks = len(self._tasks)
             self._chunk, self._split, self._n_words = [], [], 0
-            self._chunk_words = min(3 * self._chunk_words, _CHUNK_BATCHES * self._batch_pieces)
+            self._chunk_words = min(
+                _CHUNK_GROWTH * self._chunk_words, _CHUNK_BATCHES * self._batch_pieces
+            )
         return self._tasks.popleft()
 
 
@@ -76,7 +85,7 @@ def annotate_groups(
     reader = _Reader(groups, batcher, batch_pieces)
     pool = ThreadPoolExecutor(backend.workers) if backend.workers > 1 else None
     running: deque[tuple[_Task, Callable[[], Scores]]] = deque()
-    room = 2 * backend.workers * batch_pieces  # in words; their scores take much memory
+    room = _BATCHES_A_WORKER * backend.workers * batch_pieces  # in words
 
     def start(task: _Task) -> Callable[[], Scores]:
         if not task.sentences:
@@ -94,7 +103,7 @@ def annotate_groups(
             task, scores = running.popleft()
             room += max(task.n_words, batch_pieces // 2)
             if task.sentences:
-                reader.read(3 * task.n_words)
+                reader.keep_pace()
                 decoder.annotate(task.sentences, scores())
             yield from task.finishes
     finally:
