@@ -1,9 +1,9 @@
 """Which nodes of a graph lead to which."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-Arc = tuple[int, int]  # a dependent and its head
+Arc = Sequence[int]  # a dependent and its head
 
 
 class Dependents:
