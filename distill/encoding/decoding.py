@@ -1,7 +1,8 @@
 """A network's scores to annotations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
 
@@ -9,20 +10,23 @@ from distill.base.folders import GraphMethod, ModelConfig
 from distill.encoding.graph_decoding import GraphDecoder, Trees
 from distill.encoding.labels import ROOT_CLASS
 from distill.encoding.lexicon import Lexicon
-from distill.encoding.scores import IMPOSSIBLE, Scores
+from distill.encoding.scores import IMPOSSIBLE, Scores, label_scores
 from distill.encoding.trees import best_trees
-from distill.ud.sentence import Sentence
+from distill.ud.sentence import Sentence, Word
 
 _LEMMA_RULES = 5  # how many of the best rules are tried on a word
+_CACHED_LEMMAS = 30_000
 
 
 class Decoder:
     def __init__(
         self, config: ModelConfig, lexicon: Lexicon, graph: GraphMethod | None = None
     ) -> None:
-        self._labels = config.labels
+        self._names = {task: np.array(names, object) for task, names in config.labels.items()}
+        self._rules = config.labels.get("lemma", [])
         self._lexicon = lexicon
-        self._lemma = lru_cache(maxsize=50_000)(self._choose_lemma)
+        self._only_lemma = lru_cache(_CACHED_LEMMAS)(self._find_only_lemma)
+        self._lemma = lru_cache(_CACHED_LEMMAS)(self._choose_lemma)
         self._graphs = config.graph and GraphDecoder(
             config.labels, config.graph, graph or config.graph.method
         )
@@ -39,26 +43,24 @@ class Decoder:
         arcs[:, nodes, nodes] = IMPOSSIBLE
         all_heads = best_trees(arcs, word_counts)
         heads = all_heads[rows, columns]
-        keys = scores["label_keys"][np.arange(len(sentences))[:, None], all_heads]
-        relations = (scores["label_queries"] @ keys[..., None])[rows, columns, :, 0]
+        relations = label_scores(scores, all_heads)[rows, columns]
         relations[:, ROOT_CLASS] = np.where(heads == 0, -IMPOSSIBLE, IMPOSSIBLE)
         classes = relations.argmax(axis=-1)
         confidences = _probability(arcs[rows, columns], heads) * _probability(relations, classes)
 
-        deprels = self._labels["deprel"]
-        for word, head, index, confidence in zip(
-            words, heads.tolist(), classes.tolist(), confidences.tolist(), strict=True
+        def best(task: str) -> Iterable[str]:
+            if task not in self._names:
+                return repeat("_", len(words))
+            return self._names[task][scores[task].argmax(axis=-1)[rows, columns]].tolist()
+
+        arc_columns = heads.tolist(), self._names["deprel"][classes].tolist(), confidences.tolist()
+        for word, head, deprel, confidence, upos, xpos, feats in zip(
+            words, *arc_columns, best("upos"), best("xpos"), best("feats"), strict=True
         ):
-            word.head, word.deprel, word.confidence = head, deprels[index], confidence
-        for task in ("upos", "xpos", "feats"):
-            if names := self._labels.get(task):
-                best = scores[task].argmax(axis=-1)[rows, columns].tolist()
-                for word, index in zip(words, best, strict=True):
-                    setattr(word, task, names[index])
-        if "lemma" in self._labels:
-            ranked = _best_classes(scores["lemma"][rows, columns], _LEMMA_RULES)
-            for word, rules in zip(words, ranked, strict=True):
-                word.lemma = self._lemma(word.form, word.upos, rules)
+            word.head, word.deprel, word.confidence = head, deprel, confidence
+            word.upos, word.xpos, word.feats = upos, xpos, feats
+        if self._rules:
+            self._lemmatise(words, scores["lemma"], rows, columns)
             for sentence in sentences:
                 self._lexicon.join_particles(sentence.words)
         if self._graphs:
@@ -66,9 +68,27 @@ class Decoder:
             all_classes[rows, columns] = classes
             self._graphs.annotate(sentences, scores, Trees(all_heads, all_classes, word_counts))
 
+    def _lemmatise(
+        self, words: list[Word], logits: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    ) -> None:
+        """Most words have one lemma in the lexicon. Only the others need the network's rules."""
+        undecided = []
+        for index, word in enumerate(words):
+            if lemma := self._only_lemma(word.form, word.upos):
+                word.lemma = lemma
+            else:
+                undecided.append(index)
+        ranked = _best_classes(logits[rows[undecided], columns[undecided]], _LEMMA_RULES)
+        for index, classes in zip(undecided, ranked, strict=True):
+            word = words[index]
+            word.lemma = self._lemma(word.form, word.upos, classes)
+
+    def _find_only_lemma(self, form: str, upos: str) -> str | None:
+        known = self._lexicon.listed(form, upos)
+        return " ".join(known[0].split()) if len(known) == 1 else None
+
     def _choose_lemma(self, form: str, upos: str, classes: tuple[int, ...]) -> str:
-        rules = self._labels["lemma"]
-        lemma = self._lexicon.choose(form, upos, [rules[index] for index in classes])
+        lemma = self._lexicon.choose(form, upos, [self._rules[index] for index in classes])
         return " ".join(lemma.split()) or form
 
 

@@ -1,6 +1,7 @@
 """A network's graph scores to the DEPS column and empty nodes."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from distill.base.folders import GraphMethod, GraphSettings
 from distill.encoding.graph_labels import GRAPH_TASK, is_from_root, tree_key
 from distill.encoding.graphs import acyclic_graphs, ensemble_graphs, likely_graphs
 from distill.encoding.labels import LabelSets
-from distill.encoding.scores import IMPOSSIBLE, Scores
+from distill.encoding.scores import IMPOSSIBLE, Scores, label_scores
 from distill.encoding.tree_priors import PriorTables
 from distill.ud.enhanced import Graph, write_graph
 from distill.ud.lexical_labels import Markers, lexicalise
@@ -26,7 +27,8 @@ class Trees(NamedTuple):
 
 class GraphDecoder:
     def __init__(self, labels: LabelSets, settings: GraphSettings, method: GraphMethod) -> None:
-        self._templates = templates = labels[GRAPH_TASK]
+        templates = labels[GRAPH_TASK]
+        self._templates = np.array(templates, object)
         self._settings = settings
         self._method = method
         self._priors = None
@@ -67,17 +69,23 @@ class GraphDecoder:
         return (acyclic_graphs if self._settings.acyclic else ensemble_graphs)(arcs, in_tree)
 
     def _label_edges(self, edges: np.ndarray, scores: Scores, trees: Trees) -> list[Graph]:
-        graphs: list[Graph] = [[[] for _ in range(count)] for count in trees.word_counts.tolist()]
-        chosen = np.argwhere(edges)
-        for start in range(0, len(chosen), _EDGES_AT_ONCE):
-            some = chosen[start : start + _EDGES_AT_ONCE]
-            rows, words, heads = some.T
-            keys = scores["graph_label_keys"][rows, heads, :, None]
-            logits = (scores["graph_label_queries"][rows, words] @ keys)[..., 0]
-            if self._priors:
-                in_tree = trees.heads[rows, words] == heads
-                logits += self._priors.labels[np.where(in_tree, trees.relations[rows, words], -1)]
-            classes = (logits + self._penalties[(heads == 0).astype(np.intp)]).argmax(axis=-1)
-            for (row, word, head), index in zip(some.tolist(), classes.tolist(), strict=True):
-                graphs[row][word - 1].append((head, self._templates[index]))
-        return graphs
+        rows, words, heads = np.nonzero(edges)
+        logits = label_scores(scores, trees.heads, prefix="graph_")[rows, words]
+        in_tree = trees.heads[rows, words] == heads
+        others = np.flatnonzero(~in_tree)  # about one edge in twenty
+        for start in range(0, len(others), _EDGES_AT_ONCE):
+            some = others[start : start + _EDGES_AT_ONCE]
+            keys = scores["graph_label_keys"][rows[some], heads[some], :, None]
+            logits[some] = (scores["graph_label_queries"][rows[some], words[some]] @ keys)[..., 0]
+        if self._priors:
+            logits += self._priors.labels[np.where(in_tree, trees.relations[rows, words], -1)]
+        logits += self._penalties[(heads == 0).astype(np.intp)]
+        templates = self._templates[logits.argmax(axis=-1)]
+
+        # The edges stand in the order of their words, so each word's are a slice.
+        pairs = list(zip(heads.tolist(), templates.tolist(), strict=True))
+        bounds = np.cumsum(edges.sum(axis=-1)).reshape(len(edges), -1).tolist()
+        return [
+            [pairs[start:stop] for start, stop in pairwise(ends[: 1 + n_words])]
+            for ends, n_words in zip(bounds, trees.word_counts.tolist(), strict=True)
+        ]

@@ -66,12 +66,17 @@ class Lexicon(Stored):
             for word, lemma in zip(sentence.words, self._own_lemmas(sentence), strict=True)
         ]
 
+    def listed(self, form: str, upos: str) -> list[str]:
+        """The lemmas that the treebank gives this word, commonest first."""
+        entry = self.lemmas.get(upos, {}).get(form)
+        return [] if entry is None else (entry or form).split("\t")
+
     def choose(self, form: str, upos: str, rules: Sequence[str]) -> str:
         """A word's lemma, given the network's rules, best first."""
         guesses = [lemma for rule in rules if (lemma := apply_rule(rule, form))]
         lowered = form.lower()
         is_lowered = bool(guesses) and guesses[0].islower()
-        known = self._listed(form, upos) or (self._listed(lowered, upos) if is_lowered else [])
+        known = self.listed(form, upos) or (self.listed(lowered, upos) if is_lowered else [])
         if known:
             by_guess = {self._unmarked(form, lemma): lemma for lemma in reversed(known)}
             return next((by_guess[guess] for guess in guesses if guess in by_guess), known[0])
@@ -93,10 +98,6 @@ class Lexicon(Stored):
             for particle, verb in _particles(sentence.words):
                 lemmas[verb.id - 1] = lemmas[verb.id - 1].removeprefix(particle.lemma + self.joiner)
         return [None if lemma == "_" else lemma for lemma in lemmas]
-
-    def _listed(self, form: str, upos: str) -> list[str]:
-        entry = self.lemmas.get(upos, {}).get(form)
-        return [] if entry is None else (entry or form).split("\t")
 
     def _parts(self, form: str, lemma: str) -> tuple[str, str, str]:
         """A compound's modifier as written and as in the lemma, and the lemma's last part."""
@@ -132,7 +133,7 @@ class Lexicon(Stored):
         for at in range(2, len(form) - _MIN_PART + 1):
             written, rest = lowered[:at], lowered[at:]
             endings = [guess[at:] for guess in guesses[:3] if guess.lower().startswith(written)]
-            lasts = self._listed(rest, upos) or [stems[one] for one in endings if one in stems]
+            lasts = self.listed(rest, upos) or [stems[one] for one in endings if one in stems]
             listed = self.modifiers[upos].get(written)
             if written.endswith("-") and (lasts or endings):
                 start = listed or form[: at - 1] + self.joiner

@@ -13,3 +13,9 @@ IMPOSSIBLE = -1e4  # low enough for a softmax, and finite in fp16
 #   label_keys       [width], of the word as a head
 # The last three come again after `graph_`, in a model of enhanced graphs.
 Scores = Mapping[str, np.ndarray]
+
+
+def label_scores(scores: Scores, heads: np.ndarray, *, prefix: str = "") -> np.ndarray:
+    """[batch, 1 + n_words, n_labels], for the arc from each word's given head."""
+    keys = scores[f"{prefix}label_keys"][np.arange(len(heads))[:, None], heads]
+    return (scores[f"{prefix}label_queries"] @ keys[..., None])[..., 0]

@@ -40,7 +40,8 @@ def _best_arborescence(scores: np.ndarray, *, root_cost: float) -> np.ndarray:
     np.fill_diagonal(matrix, -np.inf)
     matrix[:, 0] -= root_cost
     # For each word or contracted cycle: its score by head, and the word that this arc enters.
-    incoming = {word: (matrix[word], np.broadcast_to(word, size)) for word in range(1, size)}
+    itself = np.broadcast_to(np.arange(size)[:, None], matrix.shape)
+    incoming = {word: (matrix[word], itself[word]) for word in range(1, size)}
     outermost = np.arange(size)
     enclosing: dict[int, int] = {}
     chosen: dict[int, tuple[int, int]] = {}

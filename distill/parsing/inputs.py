@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, count, groupby, islice
 from pathlib import Path
-from unicodedata import normalize
+from unicodedata import is_normalized, normalize
 
 from distill.base.errors import InputError
 from distill.base.files import display_name, read_lines
@@ -79,10 +79,10 @@ def sentence_from_words(forms: Sequence[str], *, max_words: int = 5000) -> Sente
         raise InputError("a sentence needs at least one word")
     if len(forms) > max_words:
         raise too_long(max_words)
-    words = [Word(number, _checked_form(form, number)) for number, form in enumerate(forms, 1)]
-    text = " ".join([word.form for word in words])
-    refuse_surrogates(text)
-    return Sentence(words, [f"# text = {text}"])
+    if not _are_plain(forms):
+        forms = [_checked_form(form, number) for number, form in enumerate(forms, 1)]
+        refuse_surrogates(" ".join(forms))
+    return Sentence(list(map(Word, count(1), forms)), [f"# text = {' '.join(forms)}"])
 
 
 def without_annotation(sentence: Sentence) -> Sentence:
@@ -104,6 +104,16 @@ def without_annotation(sentence: Sentence) -> Sentence:
         kept = [line for line in copy.comments if line[1:].partition("=")[0].strip() != "text"]
         copy.comments = [*kept, f"# text = {copy.spelled_text()}"]
     return copy
+
+
+def _are_plain(forms: list[str]) -> bool:
+    """One quick look at the whole sentence, which spares nearly all a check of each word."""
+    try:
+        text = "".join(forms)
+    except TypeError:
+        return False
+    is_nfc = text.isascii() or all(is_normalized("NFC", form) for form in forms)
+    return is_nfc and all(forms) and text.isprintable() and " " not in text
 
 
 def _checked_form(form: object, number: int) -> str:
