@@ -31,6 +31,7 @@ class Recipe(BaseModel):
     folder: ClassVar[str]
 
     format_version: Size
+    mix_layers: bool
     tag_width: Size
     arc_width: Size
     label_width: Size
@@ -83,7 +84,6 @@ class TeacherRecipe(Recipe):
     frozen_layers: Count
     initial_freeze: Share
     word_vector: Literal["ends", "first"]
-    mix_layers: bool
     acyclic: bool
     decay: Annotated[float, Field(gt=0, le=1)]
     head_anneal_factor: Annotated[float, Field(gt=0, le=1)]

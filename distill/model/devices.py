@@ -4,6 +4,9 @@ import torch
 
 from distill.base.errors import InputError
 
+_LARGEST_GROWTH = 8
+_ENOUGH_STEPS = 3000
+
 
 def choose_device(name: str | None = None) -> torch.device:
     """The named device, or else CUDA, then MPS, then the CPU."""
@@ -19,6 +22,18 @@ def has_fast_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def suitable_batch(device: torch.device) -> int:
+    """In pieces, when no gradient is needed."""
+    return 1024 if device.type == "cpu" else 16384
+
+
+def training_batch(batch_pieces: int, device: torch.device, *, n_words: float) -> int:
+    """A recipe's batch would leave a GPU idle. There it grows, while enough steps remain."""
+    if device.type != "cuda":
+        return batch_pieces
+    return int(max(batch_pieces, min(_LARGEST_GROWTH * batch_pieces, n_words / _ENOUGH_STEPS)))
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

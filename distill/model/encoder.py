@@ -7,6 +7,7 @@ from torch.nn import functional
 from distill.base.folders import EncoderShape
 from distill.encoding.batches import Batch
 from distill.encoding.scores import IMPOSSIBLE
+from distill.model.products import Linear
 
 
 class DistanceBias(nn.Module):
@@ -36,11 +37,11 @@ class Group(nn.Module):
     def __init__(self, shape: EncoderShape) -> None:
         super().__init__()
         self.n_heads = shape.heads
-        self.query_key_value = nn.Linear(shape.hidden, 3 * shape.hidden)
-        self.attention_output = nn.Linear(shape.hidden, shape.hidden)
-        self.expand = nn.Linear(shape.hidden, shape.inner)
+        self.query_key_value = Linear(shape.hidden, 3 * shape.hidden)
+        self.attention_output = Linear(shape.hidden, shape.hidden)
+        self.expand = Linear(shape.hidden, shape.inner)
         self.activation = nn.GELU() if shape.activation == "gelu" else nn.ReLU()
-        self.contract = nn.Linear(shape.inner, shape.hidden)
+        self.contract = Linear(shape.inner, shape.hidden)
 
     def split_heads(self, states: Tensor) -> Tensor:
         """Queries, keys and values: [3, n_rows, n_heads, length, head_size]."""
@@ -104,7 +105,7 @@ class Encoder(nn.Module):
         self.pieces = nn.Embedding(shape.vocab, shape.embedding)
         self.positions = nn.Parameter(0.1 * torch.randn(shape.window, shape.hidden))
         is_student = shape.layout == "student"
-        self.projection = nn.Linear(shape.embedding, shape.hidden) if is_student else nn.Identity()
+        self.projection = Linear(shape.embedding, shape.hidden) if is_student else nn.Identity()
         self.embedding_norm = (
             nn.Identity() if is_student else nn.LayerNorm(shape.hidden, eps=shape.norm_epsilon)
         )

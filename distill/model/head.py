@@ -11,6 +11,7 @@ from distill.encoding.graph_labels import GRAPH_TASK
 from distill.encoding.labels import LabelSets, tag_tasks
 from distill.encoding.scores import IMPOSSIBLE
 from distill.model.encoder import DistanceBias, is_present, take_rows
+from distill.model.products import Linear, linear, small_product
 
 _EDGE_LOG_ODDS = -3.0  # to start with: about one pair of words in twenty has an edge
 
@@ -20,14 +21,14 @@ class Scorer(nn.Module):
 
     def __init__(self, in_width: int, width: int) -> None:
         super().__init__()
-        self.hidden = nn.Linear(in_width, width)
+        self.hidden = Linear(in_width, width)
 
 
 class Tagger(Scorer):
     def __init__(self, task: str, in_width: int, width: int, n_classes: int) -> None:
         super().__init__(in_width, width)
         self.task = task
-        self.output = nn.Linear(width, n_classes)
+        self.output = Linear(width, n_classes)
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
         return {self.task: self.output(features)}
@@ -45,15 +46,15 @@ class Biaffine(Scorer):
         self.n_labels = n_labels
         self.arc_scale = arc_width**-0.25
         self.label_scale = label_width**-0.125
-        self.arc_query = nn.Linear(arc_width, arc_width)
-        self.label_query = nn.Linear(label_width, n_labels * (label_width + 1))
+        self.arc_query = Linear(arc_width, arc_width)
+        self.label_query = Linear(label_width, n_labels * (label_width + 1))
         self.distance_bias = DistanceBias(1, reach=20)
         for parameter in (*self.arc_query.parameters(), *self.label_query.parameters()):
             nn.init.zeros_(parameter)
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
         arc_dependents, arc_heads, label_dependents, label_heads = features.split(self.widths, -1)
-        arcs = (self.arc_scale * self.arc_query(arc_dependents)) @ arc_heads.transpose(1, 2)
+        arcs = small_product(self.arc_scale * self.arc_query(arc_dependents), arc_heads.mT)
         scores = {
             "arcs": arcs + self.distance_bias(features.shape[1]),
             "label_dependents": label_dependents,
@@ -75,7 +76,7 @@ class Biaffine(Scorer):
         dependents = take_rows(scores[f"{self.prefix}label_dependents"], words)
         pairs = (keys[:, :, None] * dependents[:, None, :]).flatten(1)
         weight, bias = (one.view(self.n_labels, -1) for one in self.label_query.parameters())
-        return (functional.linear(pairs, weight) + functional.linear(keys, bias)).float()
+        return (linear(pairs, weight) + linear(keys, bias)).float()
 
 
 class Head(nn.Module):
@@ -118,10 +119,17 @@ class Head(nn.Module):
         """For good: a softmax this far from even passes no gradient."""
         self.layer_mix[:, :-1] = IMPOSSIBLE
 
-    def mix(self, by_layer: Tensor) -> Tensor:
-        """Each task's input: [n_tasks, batch, 1 + n_words, width]."""
-        mixed = torch.tensordot(self.layer_mix.softmax(dim=-1), by_layer, dims=1)
-        return functional.layer_norm(mixed, mixed.shape[-1:])
+    @property
+    def reads_last_layer_only(self) -> bool:
+        return bool((self.layer_mix.softmax(dim=-1)[:, :-1] == 0).all())
+
+    def mix(self, by_layer: Tensor) -> list[Tensor]:
+        """Each task's input: [batch, 1 + n_words, width]."""
+        width = by_layer.shape[-1:]
+        if self.reads_last_layer_only:
+            return [functional.layer_norm(by_layer[-1], width)] * len(self.scorers)
+        mixed = small_product(self.layer_mix.softmax(dim=-1), by_layer.flatten(1))
+        return list(functional.layer_norm(mixed.unflatten(1, by_layer.shape[1:]), width))
 
     def forward(self, by_layer: Tensor) -> dict[str, Tensor]:
         """As `for_decoder` gives, but with the narrow `label_dependents` for `label_queries`."""

@@ -1,5 +1,6 @@
-"""Running a checkpoint with torch, in fp32."""
+"""Running a checkpoint with torch: in fp32, or on CUDA in bf16."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Self
 
@@ -9,7 +10,7 @@ import torch
 from distill.base.folders import WEIGHTS, ModelConfig
 from distill.encoding.batches import Batch
 from distill.encoding.scores import Scores
-from distill.model.devices import choose_device
+from distill.model.devices import choose_device, mixed_precision, suitable_batch
 from distill.model.network import Network
 
 
@@ -20,7 +21,7 @@ class TorchBackend:
     def __init__(self, network: Network, *, threads: int | None = None) -> None:
         self._network = network
         self._threads = threads or torch.get_num_threads()
-        self.batch_pieces = 1024 if network.device.type == "cpu" else 16384
+        self.batch_pieces = suitable_batch(network.device)
 
     @classmethod
     def load(cls, folder: Path, config: ModelConfig, *, threads: int | None, device: str) -> Self:
@@ -30,5 +31,7 @@ class TorchBackend:
     @torch.no_grad()
     def score(self, batch: Batch[np.ndarray]) -> Scores:
         torch.set_num_threads(self._threads)
-        scores = self._network(self._network.tensors(batch))
-        return {name: values.cpu().numpy() for name, values in scores.items()}
+        device = self._network.device
+        with mixed_precision(device) if device.type == "cuda" else nullcontext():
+            scores = self._network(self._network.tensors(batch))
+        return {name: values.float().cpu().numpy() for name, values in scores.items()}

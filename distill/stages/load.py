@@ -1,5 +1,6 @@
 """Loading any model as a parser."""
 
+import logging
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +25,8 @@ from distill.parsing.onnx_backend import OnnxBackend
 from distill.parsing.parser import MAX_WORDS, Parser
 from distill.parsing.segmenter import Segmenter
 from distill.reporting.measure import available_cores
+
+logger = logging.getLogger(__name__)
 
 
 def load(
@@ -53,6 +56,10 @@ def load(
     backend: Backend
     if config.kind == "parser":
         backend = OnnxBackend(folder / GRAPH, threads=threads or available_cores(), device=device)
+        if device == "cuda" and config.precision == "int8":
+            logger.warning(
+                "int8 products stay on the CPU; for a GPU, export with --precision fp16."
+            )
     elif find_spec("torch") is None:
         raise InputError("is a checkpoint, which needs torch; export it to a parser first", folder)
     else:

@@ -23,7 +23,7 @@ from distill.encoding.lexicon import Lexicon
 from distill.encoding.pieces import PieceSplitter
 from distill.encoding.tree_priors import count_priors
 from distill.model.checkpoint import Checkpoint
-from distill.model.devices import choose_device
+from distill.model.devices import choose_device, training_batch
 from distill.model.network import Network
 from distill.model.pretrained import Pretrained
 from distill.stages.arguments import DEFAULT_SPLIT, Duration, Sources, as_list, command_line
@@ -138,10 +138,9 @@ class TeacherStage:
         model.network.head.dropout = recipe.dropout
         model.network.head.hidden_dropout = recipe.hidden_dropout
         batcher = model.batcher
-        stream = BatchStream(
-            lambda _: examples, batcher, batch_pieces=recipe.batch_pieces, seed=self.seed
-        )
         words = self._planned_words() if stop_after_epochs else math.inf
+        batch_pieces = training_batch(recipe.batch_pieces, self.device, n_words=words)
+        stream = BatchStream(lambda _: examples, batcher, batch_pieces=batch_pieces, seed=self.seed)
         train(
             Objective(
                 model.network,

@@ -95,17 +95,9 @@ def train(
             torch.manual_seed(seed * 1_000_003 + state.step)  # no generator state to save
             examples = curriculum.draw(state.step, state.done)
             _set_rates(optimizer, schedule, state)
-            with mixed_precision(objective.network.device):
-                loss = objective(examples)
-            loss.backward()
-            norm = nn.utils.clip_grad_norm_(
-                objective.parameters(), schedule.clip_norm, foreach=True
-            )
-            if not math.isfinite(norm):
+            if not math.isfinite(take_step(objective, optimizer, examples, schedule.clip_norm)):
                 cause = f"the loss is not a number at step {state.step}"
                 raise InputError(f"{cause}; lower learning_rate, with a new --out", job.folder)
-            optimizer.step()
-            optimizer.zero_grad()
 
             n_words = sum(len(example.forms) for example in examples)
             before, now = now, time.monotonic()
@@ -127,6 +119,22 @@ def train(
             meter.advance(n_words, state.done)
     save()
     objective.eval()
+
+
+def take_step(
+    objective: Objective,
+    optimizer: torch.optim.Optimizer,
+    examples: Sequence[Example],
+    clip_norm: float,
+) -> float:
+    """Learn from one batch. Returns the gradient's norm."""
+    with mixed_precision(objective.network.device):
+        loss = objective(examples)
+    loss.backward()
+    norm = nn.utils.clip_grad_norm_(objective.parameters(), clip_norm, foreach=True)
+    optimizer.step()
+    optimizer.zero_grad()
+    return float(norm)
 
 
 def _optimizer(groups: Sequence[ParameterGroup], weight_decay: float) -> torch.optim.Optimizer:

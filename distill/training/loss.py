@@ -9,8 +9,10 @@ from torch.nn import functional
 
 from distill.encoding.batches import Batch, Batcher
 from distill.encoding.scores import IMPOSSIBLE
+from distill.model.encoder import take_rows
 from distill.model.head import head_logits, word_indices, word_mask
 from distill.model.network import Network
+from distill.model.products import linear
 from distill.training.targets import Example, has_edges
 
 _LEAST_EDGE = 0.05  # the label of a less likely edge is not worth its time
@@ -50,9 +52,16 @@ class LayerLoss(nn.Module):
         self.projections = nn.Parameter(torch.zeros(3, width, teacher_width))
 
     def forward(self, by_layer: Tensor, mask: Tensor, states: Tensor) -> Tensor:
-        ours = by_layer[thirds(len(by_layer))][:, mask]  # [3, n_words, width]
-        projected = functional.layer_norm(ours, ours.shape[-1:]) @ self.projections
-        return self.weight * len(ours) * functional.mse_loss(projected.float(), states)
+        words = mask.flatten().nonzero()[:, 0]
+        layers = by_layer.unbind()
+        ours = [take_rows(layers[depth], words) for depth in thirds(len(layers))]
+        errors = [
+            functional.mse_loss(
+                linear(functional.layer_norm(one, one.shape[-1:]), projection.T).float(), wanted
+            )
+            for one, projection, wanted in zip(ours, self.projections, states, strict=True)
+        ]
+        return self.weight * torch.stack(errors).sum()
 
 
 class Objective(nn.Module):
