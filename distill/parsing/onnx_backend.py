@@ -1,5 +1,6 @@
 """Running an exported parser on ONNX Runtime."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,14 @@ from distill.encoding.batches import Batch
 from distill.encoding.scores import Scores
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+
+
+def session_options() -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it is kept by input shape, and ours seldom repeat
+    options.log_severity_level = 4  # faults arrive as exceptions
+    return options
 
 
 class OnnxBackend:
@@ -25,10 +34,7 @@ class OnnxBackend:
             )
         self.workers = threads
         self.batch_pieces = 512 if device == "cpu" else 16384
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # it is kept by input shape, and ours seldom repeat
-        options.log_severity_level = 4  # faults arrive as exceptions
+        options = session_options()
         try:
             self._session = onnxruntime.InferenceSession(graph, options, [_PROVIDERS[device]])
         except Exception as error:  # ONNX Runtime's errors share no base class
@@ -39,5 +45,9 @@ class OnnxBackend:
         self._outputs = [node.name for node in self._session.get_outputs()]
 
     def score(self, batch: Batch[np.ndarray]) -> Scores:
-        inputs = {name: getattr(batch, name) for name in self._inputs}
-        return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
+        return self.run(batch._asdict())
+
+    def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The graph takes those of the inputs that it needs."""
+        values = self._session.run(None, {name: inputs[name] for name in self._inputs})
+        return dict(zip(self._outputs, values, strict=True))

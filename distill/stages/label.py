@@ -116,9 +116,12 @@ def label_text(
     cache.index.corpora = corpus.names
     held_out = chain(read_split(teacher, "dev"), read_split(teacher, "test"))
     sentences = CorpusSentences(model.segmenter(), held_out)
+    labeller = Labeller(model)
+    n_done = sum(shard.n_words for shard in cache.index.shards)
+    labeller.prepare(train, n_words=expected - n_done, seconds=job.clock.left)
     fill_cache(
         cache,
-        Labeller(model),
+        labeller,
         {
             "corpus": sentences.passages(corpus.lines(), skip=cache.inputs("corpus")),
             **treebank_passages(train, cache, seed=corpus.seed, vary=not corpus.sources),

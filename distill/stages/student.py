@@ -25,7 +25,7 @@ from distill.base.folders import (
 from distill.base.recipes import Settings, StudentRecipe
 from distill.encoding.pieces import PieceSplitter
 from distill.model.checkpoint import Checkpoint, carry_over
-from distill.model.devices import choose_device
+from distill.model.devices import choose_device, training_batch
 from distill.model.network import Network
 from distill.reporting.measure import accuracy
 from distill.stages.arguments import Duration, Sources, as_list, command_line
@@ -175,16 +175,17 @@ class StudentStage:
             treebank, annotations_of(treebank, teacher.lexicon), teacher.config.labels
         )
         batcher = model.batcher
-        stream = partial(
-            BatchStream, batcher=batcher, batch_pieces=recipe.batch_pieces, seed=self.seed
-        )
-        streams = {"treebank": stream(lambda _: gold)}
         n_cached = cache.n_words(cache.text_source)
+        share, words = self._plan(job.clock, n_cached)
+        batch_pieces = training_batch(recipe.batch_pieces, self.device, n_words=words)
+        stream = partial(BatchStream, batcher=batcher, batch_pieces=batch_pieces, seed=self.seed)
+        streams = {"treebank": stream(lambda _: gold)}
         if n_cached:
             streams["cache"] = stream(partial(cache.text_pool, seed=self.seed))
         if self.live.sources:
+            n_live = self.live.rough_words(at_most=1e6)
+            labeller.prepare(treebank.train, n_words=n_live, seconds=job.clock.left / 2)
             streams["live"] = stream(LivePools(sentences.sentences(self.live.lines()), labeller))
-        share, words = self._plan(job.clock, n_cached)
         taught = cache.examples(cache.shards("treebank"))
         curriculum = DistillingCurriculum(
             streams, taught, recipe, treebank_share=share, seed=self.seed
@@ -241,12 +242,15 @@ class StudentStage:
         is_wanted = self.recipe.soft_loss or self.recipe.layer_loss
         if is_wanted and not (job.folder / RESUME).exists():
             train, vary = self.treebank.train, not self.live.sources
+            clock = Clock(max(1e-3, _OWN_LABELS_SHARE * job.clock.left))
+            n_words = count_words(train) * (1 + vary * variation_rounds(train))
+            labeller.prepare(train, n_words=n_words, seconds=clock.left)
             fill_cache(
                 cache,
                 labeller,
                 treebank_passages(train, cache, seed=self.seed, vary=vary),
-                Clock(max(1e-3, _OWN_LABELS_SHARE * job.clock.left)),
-                expected_words=count_words(train) * (1 + vary * variation_rounds(train)),
+                clock,
+                expected_words=n_words,
                 after_shard=job.save,
             )
         return cache
@@ -291,6 +295,8 @@ class StudentStage:
             folder, config, Network(config).to(self.device), splitter, teacher.lexicon
         )
         model.network.head.favour_layers(around=1)
+        if not recipe.mix_layers:
+            model.network.head.read_last_layer_only()
         if recipe.inherit and not is_resumed:
             self._inherit(model, teacher, job.clock)
         return model

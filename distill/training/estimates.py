@@ -16,6 +16,8 @@ _HEAD_WEIGHTS = 1e6
 _PRODUCT_SHARE = 0.75  # of the time
 _PROCESS_BYTES = 2**30  # Python, torch and a treebank
 _LABEL_BYTES = 1900  # a word
+_INT8_FROM_SECONDS = 45
+_INT8_GAIN = 2
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,17 @@ def training_cost(shape: EncoderShape, device: torch.device, n_words: float) -> 
     return Cost(seconds, memory, max(6 * trained, _model_bytes(shape) + 3 * trained))
 
 
+def repays_int8(shape: EncoderShape, device: torch.device, n_words: float, seconds: float) -> bool:
+    """Whether there is enough to label, and enough time, to be worth quantizing the teacher."""
+    in_floats = n_words * _operations_a_word(shape) / _speed(device, mixed=True)
+    return device.type == "cpu" and min(in_floats, seconds) > _INT8_FROM_SECONDS
+
+
 def labelling_cost(
     shape: EncoderShape, device: torch.device, n_words: float, seconds: float
 ) -> Cost:
-    seconds_a_word = _operations_a_word(shape) / _speed(device, mixed=True)
+    gain = _INT8_GAIN if repays_int8(shape, device, n_words, seconds) else 1
+    seconds_a_word = _operations_a_word(shape) / _speed(device, mixed=True) / gain
     n_words = min(n_words, max(0, seconds) / seconds_a_word)
     return Cost(
         n_words * seconds_a_word, _PROCESS_BYTES + _model_bytes(shape), n_words * _LABEL_BYTES

@@ -1,5 +1,6 @@
 """A teacher's outputs for plain sentences, as training examples."""
 
+import logging
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,16 +11,26 @@ from torch.nn import functional
 from distill.encoding.batches import Batch
 from distill.encoding.scores import IMPOSSIBLE
 from distill.model.checkpoint import Checkpoint
-from distill.model.devices import mixed_precision
+from distill.model.devices import mixed_precision, suitable_batch
 from distill.model.head import head_logits, word_indices, word_mask
+from distill.model.int8_encoder import Int8Encoder
 from distill.model.network import read_tensors, write_tensors
+from distill.model.products import small_product
+from distill.training.estimates import repays_int8
 from distill.training.fitting import principal_directions
 from distill.training.graph_targets import N_LABELLED_EDGES
 from distill.training.loss import thirds
+from distill.training.stored_splits import sample_of
 from distill.training.targets import N_CANDIDATES, Example, by_sentence, has_edges, target_type
+from distill.ud.sentence import Sentence
+
+logger = logging.getLogger(__name__)
 
 PROJECTION = "state_projection.safetensors"
 
+_INT8_SAMPLE_WORDS = 2400
+_MOST_REGRET = 0.01
+_INT8_BATCH_PIECES = 384
 _STATE_WIDTH = 256
 _SYNTAX_LAYERS = 9  # in a base-sized encoder, the layers above these add little to a parse
 
@@ -32,24 +43,48 @@ class Labeller:
         self._mean = stored["mean"].to(teacher.network.device)
         self._directions = stored["directions"].to(teacher.network.device)
         self.state_width = self._directions.shape[-1]
+        self._int8: Int8Encoder | None = None
+
+    def prepare(self, train: Sequence[Sentence], *, n_words: float, seconds: float) -> None:
+        """Go over to int8, if that pays for so many words or seconds."""
+        shape, device = self._teacher.config.encoder, self._teacher.network.device
+        if not self._int8 and repays_int8(shape, device, n_words, seconds):
+            self.quantize([one.forms for one in sample_of(train, _INT8_SAMPLE_WORDS)])
+
+    def quantize(self, sentences: Sequence[Sequence[str]]) -> None:
+        """Half of these fix the scales. If int8 spoils the other half's heads, it is not used."""
+        samples = self._teacher.batches(sentences[::2], batch_pieces=_INT8_BATCH_PIECES)
+        encoder = Int8Encoder(self._teacher.network.encoder, (batch for _, batch in samples))
+        checked = sentences[1::2] or sentences
+        exact = self.label(checked)
+        self._int8 = encoder
+        if head_regret(exact, self.label(checked)) > _MOST_REGRET:
+            logger.warning("int8 would change this teacher's labels, so it runs more slowly.")
+            self._int8 = None
 
     @torch.no_grad()
     def label(self, sentences: Sequence[Sequence[str]]) -> list[Example]:
         network = self._teacher.network
-        batch_pieces = 1024 if network.device.type == "cpu" else 16384
+        batch_pieces = _INT8_BATCH_PIECES if self._int8 else suitable_batch(network.device)
+        planned = list(self._teacher.batches(sentences, batch_pieces=batch_pieces))
+        batches = [network.tensors(arrays) for _, arrays in planned]
+        if self._int8:
+            encoded = self._int8.encode(arrays for _, arrays in planned)
+        else:
+            encoded = map(network.encoder, batches)
         examples: dict[int, Example] = {}
         with mixed_precision(network.device):  # once, so that the weights are converted once
-            for group, arrays in self._teacher.batches(sentences, batch_pieces=batch_pieces):
-                forms = [sentences[index] for index in group]
-                found = self._label_batch(forms, network.tensors(arrays))
+            for by_layer, (group, _), batch in zip(encoded, planned, batches, strict=True):
+                found = self._label_batch([sentences[index] for index in group], batch, by_layer)
                 examples.update(zip(group, found, strict=True))
         return [examples[index] for index in range(len(sentences))]
 
-    def _label_batch(self, forms: list[Sequence[str]], batch: Batch[Tensor]) -> Iterator[Example]:
-        by_layer = self._teacher.network.encoder(batch)
+    def _label_batch(
+        self, forms: list[Sequence[str]], batch: Batch[Tensor], by_layer: Tensor
+    ) -> Iterator[Example]:
         targets = self._targets(self._teacher.network.head(by_layer), batch.word_counts)
         words = by_layer[self._layers][:, word_mask(batch.word_counts, by_layer.shape[2])]
-        projected = (words - self._mean) @ self._directions  # [3, n_words, state_width]
+        projected = small_product(words - self._mean, self._directions)  # [3, n_words, width]
         states = projected.transpose(0, 1).half().cpu().numpy()
         return map(Example, forms, by_sentence(targets, forms), by_sentence(states, forms))
 
@@ -68,6 +103,17 @@ class Labeller:
             shares = targets["edges"]["probabilities"][:, :N_LABELLED_EDGES, None]
             targets["edge_labels"]["probabilities"] *= shares
         return targets
+
+
+def head_regret(ours: Sequence[Example], theirs: Sequence[Example]) -> float:
+    """How much less likely we find their best heads than our own, on average.
+
+    So a change between two heads that were about as likely counts for little.
+    """
+    first, second = (np.concatenate([e.targets["head"] for e in one]) for one in (ours, theirs))
+    probabilities = first["probabilities"].astype(np.float32)
+    kept = (probabilities * (first["classes"] == second["classes"][:, :1])).sum(axis=1)
+    return float((probabilities[:, 0] - kept).mean())
 
 
 def _keep_best(logits: Tensor, candidates: np.ndarray, *, exclusive: bool = True) -> Tensor:

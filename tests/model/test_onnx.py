@@ -41,17 +41,45 @@ def test_float_graphs_equal_torch(tiny_run, dev_sentences, kind, precision, tole
     assert_same_scores(model.network, precision, batches(model, dev_sentences), tolerance)
 
 
-@pytest.mark.parametrize(
-    "change",
-    [{"activation": "relu"}, {"piece_layers": 4}, {"piece_layers": 2, "groups": 1}, {"heads": 1}],
-)
-def test_other_student_shapes_equal_torch(student, dev_sentences, change):
+def random_network(student, *, mixes=True, **change):
     shape = student.config.encoder.model_copy(update=change)
     torch.manual_seed(0)
     network = Network(student.config.model_copy(update={"encoder": shape})).eval()
     for weight in network.parameters():
         weight.data += 0.05 * torch.randn_like(weight)
+    if not mixes:
+        network.head.read_last_layer_only()
+    return network
+
+
+@pytest.mark.parametrize("mixes", [True, False])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"activation": "relu"},
+        {"activation": "gelu"},
+        {"piece_layers": 4},
+        {"piece_layers": 2, "groups": 1},
+        {"heads": 1},
+    ],
+)
+def test_other_student_shapes_equal_torch(student, dev_sentences, change, mixes):
+    network = random_network(student, mixes=mixes, **change)
     assert_same_scores(network, "fp32", batches(student, dev_sentences), 1e-3)
+
+
+@pytest.mark.parametrize("activation", ["relu", "gelu"])
+def test_int8_graphs_follow_torch(student, dev_sentences, activation):
+    network, samples = (
+        random_network(student, activation=activation),
+        batches(student, dev_sentences),
+    )
+    graph = to_onnx(network, "int8", samples)
+    operators = {node.op_type for node in onnx.load_from_string(graph).graph.node}
+    assert "Relu" not in operators and ("QGemm" in operators) == (activation == "relu")
+    found = OnnxBackend(graph, threads=1).score(samples[0])
+    for name, values in TorchBackend(network).score(samples[0]).items():
+        assert np.std(found[name] - values) < 0.06 * np.std(values), name
 
 
 def test_a_sentences_scores_do_not_depend_on_its_batch(student, dev_sentences):
@@ -66,9 +94,12 @@ def test_a_sentences_scores_do_not_depend_on_its_batch(student, dev_sentences):
 def test_int8_holds_one_seven_bit_copy_of_every_matrix(tiny_run, student):
     graph = onnx.load(tiny_run / "parser" / "model.onnx").graph
     constants = {one.name: onnx.numpy_helper.to_array(one) for one in graph.initializer}
-    products = [node.input[1] for node in graph.node if node.op_type == "MatMulIntegerToFloat"]
+    matrix_at = {"MatMulIntegerToFloat": 1, "QGemm": 3}
+    products = [one.input[matrix_at[one.op_type]] for one in graph.node if one.op_type in matrix_at]
     linears = [one for one in student.network.modules() if isinstance(one, torch.nn.Linear)]
-    assert len(products) > len(set(products)) == len(linears)
+    assert len(products) > len(set(products))
+    stored = sum(constants[name].size for name in set(products))
+    assert stored == sum(one.weight.numel() for one in linears)
     assert all(np.abs(constants[name]).max() <= 63 for name in products)
     floats = [array for array in constants.values() if array.dtype.kind == "f" and array.ndim > 1]
     assert max(min(array.shape) for array in floats) <= student.config.encoder.layers
