@@ -10,6 +10,12 @@ def test_the_default_student_has_the_published_shape():
     assert (recipe.hidden, recipe.layers, recipe.groups, recipe.embedding) == (384, 6, 3, 128)
 
 
+def test_the_tiny_student_is_smaller_in_every_way():
+    tiny, default = StudentRecipe.load("tiny"), StudentRecipe.load()
+    for key in ("vocab", "embedding", "hidden", "inner", "layers", "arc_width", "label_width"):
+        assert getattr(tiny, key) < getattr(default, key)
+
+
 def test_a_file_from_windows_and_settings_lie_over_the_default(tmp_path):
     path = tmp_path / "mine.toml"
     path.write_bytes(b"\xef\xbb\xbf# mine\r\nlayers = 12\r\nhidden = 256")
