@@ -1,12 +1,14 @@
 """Streaming sentences through the network, in batches of like length and on every core.
 
 Workers run the network and nothing else, because it alone lets go of the GIL. The calling thread
-reads, segments and decodes, a little of each in turn, so that they never run out of batches.
+reads, segments and decodes, a little of each in turn, so that they never run out of batches. It
+runs the network too when it would wait, so there is one thread a core and none is pushed aside.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -22,7 +24,7 @@ Group = list[Sentence]  # what is given back together
 # since the workers wait while it is read.
 _FIRST_CHUNK_BATCHES, _CHUNK_BATCHES = 4, 32
 _CHUNK_GROWTH = 1.5
-_BATCHES_A_WORKER = 2  # given out ahead; their scores take much memory
+_BATCHES_A_WORKER = 3  # given out ahead; their scores take much memory
 
 
 class _Task(NamedTuple):
@@ -78,33 +80,52 @@ class _Reader:
         return self._tasks.popleft()
 
 
+@dataclass
+class _Started:
+    task: _Task
+    score: Callable[[], Scores]
+    scores: Future[Scores]
+
+
+def _finish_first(running: deque[_Started]) -> tuple[_Task, Scores]:
+    """Until the first task is scored, take over those that no worker has begun."""
+    for one in running:
+        if running[0].scores.done():
+            break
+        if one.scores.cancel():
+            one.scores = Future()
+            one.scores.set_result(one.score())
+    first = running.popleft()
+    return first.task, first.scores.result()
+
+
 def annotate_groups(
     groups: Iterable[Group], backend: Backend, batcher: Batcher, decoder: Decoder, batch_pieces: int
 ) -> Iterator[Group]:
     """Yield the groups annotated, lazily and in order."""
     reader = _Reader(groups, batcher, batch_pieces)
-    pool = ThreadPoolExecutor(backend.workers) if backend.workers > 1 else None
-    running: deque[tuple[_Task, Callable[[], Scores]]] = deque()
+    pool = ThreadPoolExecutor(backend.workers - 1) if backend.workers > 1 else None
+    running: deque[_Started] = deque()
     room = _BATCHES_A_WORKER * backend.workers * batch_pieces  # in words
 
-    def start(task: _Task) -> Callable[[], Scores]:
+    def start(task: _Task) -> _Started:
         if not task.sentences:
-            return dict
+            return _Started(task, dict, Future())
         score = partial(backend.score, batcher.batch(task.split))
-        return pool.submit(score).result if pool else score
+        return _Started(task, score, pool.submit(score) if pool else Future())
 
     try:
         while True:
             while (len(running) < backend.workers or room > 0) and (task := reader.next_task()):
-                running.append((task, start(task)))
+                running.append(start(task))
                 room -= max(task.n_words, batch_pieces // 2)
             if not running:
                 return
-            task, scores = running.popleft()
+            task, scores = _finish_first(running)
             room += max(task.n_words, batch_pieces // 2)
             if task.sentences:
                 reader.keep_pace()
-                decoder.annotate(task.sentences, scores())
+                decoder.annotate(task.sentences, scores)
             yield from task.finishes
     finally:
         if pool:
