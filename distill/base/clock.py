@@ -12,7 +12,7 @@ _UNITS = {"h": 3600, "m": 60, "s": 1}
 _PART = r"(\d+(?:\.\d+)?)\s*([hms])(?:in|ec)?\s*"
 
 
-def parse_duration(duration: str | float | None) -> float:
+def parse_duration(duration: str | float | None, flag: str = "--time-budget") -> float:
     """Seconds for `90s`, `45m`, `1h30m` or a Python number; infinity for None."""
     if duration is None:
         return math.inf
@@ -23,7 +23,7 @@ def parse_duration(duration: str | float | None) -> float:
     else:
         seconds = duration
     if not seconds > 0:
-        raise InputError(f"{duration!r} is not a time such as 90s, 45m or 2h", "--time-budget")
+        raise InputError(f"{duration!r} is not a time such as 90s, 45m or 2h", flag)
     return seconds
 
 

@@ -115,6 +115,11 @@ def write_atomically(path: str | Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def write_text(path: str | Path, text: str) -> None:
+    with write_atomically(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", newline="\n")
+
+
 @contextmanager
 def build_folder(path: str | Path) -> Iterator[Path]:
     """Yield an empty folder to fill. It replaces `path` only if the block succeeds."""

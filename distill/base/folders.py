@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ValidationError
 
 from distill.base.errors import InputError
-from distill.base.files import write_atomically
+from distill.base.files import write_text
 from distill.base.resources import released_parsers
 
 FORMAT_VERSION = 1
@@ -56,8 +56,7 @@ class Stored(BaseModel):
             raise InputError("damaged, or not written by ud-distill", path) from None
 
     def write(self, path: Path) -> None:
-        with write_atomically(path) as temporary:
-            temporary.write_text(self.model_dump_json(indent=self.indent) + "\n", encoding="utf-8")
+        write_text(path, self.model_dump_json(indent=self.indent) + "\n")
 
 
 class EncoderShape(BaseModel, frozen=True):

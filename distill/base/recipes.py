@@ -1,6 +1,7 @@
 """Recipes: strict TOML settings, laid over the `default` recipe, which explains each key."""
 
 import difflib
+import json
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -52,12 +53,12 @@ class Recipe(BaseModel):
         """Read a named recipe or a TOML file, and change it by `settings`."""
         settings = settings or {}
         path = _find(recipe, cls.folder)
-        written = _read_toml(path)
+        written = read_toml(path)
 
         def refuse(cause: str, key: str) -> InputError:
             if key in settings or (settings and not key):
                 return InputError(cause, "--set")
-            return InputError(cause, path, _line_of(key, path))
+            return InputError(cause, path, line_of(key, path))
 
         version = written.get("format_version", RECIPE_FORMAT)
         if isinstance(version, int) and version > RECIPE_FORMAT:
@@ -66,12 +67,16 @@ class Recipe(BaseModel):
             if key not in cls.model_fields:
                 raise refuse(unknown_key(key, cls.model_fields), key)
         try:
-            return cls(**{**_read_toml(_find("default", cls.folder)), **written, **settings})
+            return cls(**{**read_toml(_find("default", cls.folder)), **written, **settings})
         except ValidationError as error:
             fault = error.errors()[0]
             key = str(fault["loc"][0]) if fault["loc"] else ""
             cause = fault["msg"].removeprefix("Value error, ")
             raise refuse(f"{key} = {fault['input']!r}: {cause}" if key else cause, key) from None
+
+    def to_toml(self) -> str:
+        """Every key, so that no later default can change it. These values are JSON's too."""
+        return "".join(f"{key} = {json.dumps(value)}\n" for key, value in self.model_dump().items())
 
 
 class TeacherRecipe(Recipe):
@@ -173,7 +178,7 @@ def _find(recipe: str | Path, folder: str) -> Path:
     return Path(recipe)
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads("\n".join(read_lines(path)) + "\n")
     except (ValueError, RecursionError) as error:
@@ -181,7 +186,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"not valid TOML: {error}", path, int(line[1]) if line else None) from None
 
 
-def _line_of(key: str, path: Path) -> int | None:
+def line_of(key: str, path: Path) -> int | None:
     for number, line in enumerate(read_lines(path), start=1):
         if key and line.partition("=")[0].strip(" \t[]\"'") == key:
             return number

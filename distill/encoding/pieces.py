@@ -7,7 +7,7 @@ from typing import Self
 from tokenizers import Tokenizer
 
 from distill.base.errors import InputError
-from distill.base.files import write_atomically
+from distill.base.files import write_text
 
 # Tokenizers split at spaces first, so no text can spell a piece whose name holds one.
 START, END, UNKNOWN, MASK = "<start piece>", "<end piece>", "<unknown piece>", "<mask piece>"
@@ -40,8 +40,7 @@ class PieceSplitter:
             raise InputError(f"damaged or missing: {error}", path) from None
 
     def save(self, path: Path) -> None:
-        with write_atomically(path) as temporary:
-            temporary.write_text(self.tokenizer.to_str(), encoding="utf-8")
+        write_text(path, self.tokenizer.to_str())
 
     def split(self, forms: Sequence[str]) -> list[WordPieces]:
         cache = self._cache

@@ -3,7 +3,6 @@
 import logging
 import math
 import shutil
-from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -18,7 +17,6 @@ from distill.base.folders import (
     RESUME,
     SEGMENTER,
     TOKENIZER,
-    HeadShape,
     find_teacher,
     read_config,
 )
@@ -26,7 +24,6 @@ from distill.base.recipes import Settings, StudentRecipe
 from distill.encoding.pieces import PieceSplitter
 from distill.model.checkpoint import Checkpoint, carry_over
 from distill.model.devices import choose_device, training_batch
-from distill.model.network import Network
 from distill.reporting.measure import accuracy
 from distill.stages.arguments import Duration, Sources, as_list, command_line
 from distill.stages.finishing import (
@@ -38,8 +35,10 @@ from distill.stages.finishing import (
 )
 from distill.stages.label import Corpus
 from distill.stages.student_start import (
+    blank_student,
     build_vocabulary,
     can_inherit,
+    count_forms,
     inherit_weights,
     student_shape,
 )
@@ -61,7 +60,6 @@ logger = logging.getLogger(__name__)
 
 _OWN_LABELS = "treebank-labels"
 _OWN_LABELS_SHARE = 0.2  # of the time left
-_VOCABULARY_SENTENCES = 200_000
 _LIVE_VOCABULARY_SENTENCES = 10_000
 _INHERITANCE_WORDS = 2000, 8000
 _INHERITANCE_SHARE = 0.06  # of the time left
@@ -142,6 +140,7 @@ class StudentStage:
     seed: int
     device: torch.device
     command: str
+    teacher_scores: dict[str, float] | None = None  # on the scored split, if they are known
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -268,40 +267,27 @@ class StudentStage:
         if is_resumed:
             splitter = PieceSplitter.load(folder / TOKENIZER)
         else:
-            text = chain(
-                (sentence.forms for sentence in self.treebank.train),
-                islice(cache.sentences("corpus"), _VOCABULARY_SENTENCES),
-                islice(live.sentences(self.live.lines()), _LIVE_VOCABULARY_SENTENCES),
-            )
-            splitter = build_vocabulary(recipe, teacher, Counter(chain.from_iterable(text)))
+            more = islice(live.sentences(self.live.lines()), _LIVE_VOCABULARY_SENTENCES)
+            splitter = build_vocabulary(recipe, teacher, count_forms(self.treebank, cache, more))
             splitter.save(folder / TOKENIZER)
             carry_over(SEGMENTER, teacher.folder, folder)
 
-        shape = student_shape(recipe, teacher.config.encoder)
         split_seed = teacher.config.treebank.split_seed
-        config = teacher.config.model_copy(
+        model = blank_student(folder, recipe, teacher, splitter)
+        model.network.to(self.device)
+        model.config = model.config.model_copy(
             update={
-                "kind": "student",
-                "encoder": shape.model_copy(update={"vocab": splitter.tokenizer.get_vocab_size()}),
-                "head": HeadShape(**recipe.model_dump()),
                 "treebank": treebank_record(self.treebank, split=self.split, seed=split_seed),
-                "recipe": recipe.model_dump(),
                 "seed": self.seed,
-                "teacher_scores": self._teacher_scores(teacher),
+                "teacher_scores": self.teacher_scores or self._score_teacher(teacher),
                 **provenance,
             }
         )
-        model = Checkpoint(
-            folder, config, Network(config).to(self.device), splitter, teacher.lexicon
-        )
-        model.network.head.favour_layers(around=1)
-        if not recipe.mix_layers:
-            model.network.head.read_last_layer_only()
         if recipe.inherit and not is_resumed:
             self._inherit(model, teacher, job.clock)
         return model
 
-    def _teacher_scores(self, teacher: Checkpoint) -> dict[str, float]:
+    def _score_teacher(self, teacher: Checkpoint) -> dict[str, float]:
         if teacher.config.treebank.fingerprint == self.treebank.fingerprint:
             return teacher.config.scores
         return accuracy(teacher.parser(), scored_split(self.treebank)[1])

@@ -19,6 +19,7 @@ from distill.model.memory import keep_freed_memory
 
 logger = logging.getLogger(__name__)
 
+_ADVICE = "repeat the earlier command, or name another --out"
 _LOCK = ".lock"
 _LEFTOVERS = ".tmp*"  # what a killed process was still writing
 
@@ -102,18 +103,22 @@ def open_job(
         raise
 
 
+def refuse_changes(
+    stored: Mapping[str, Any], asked: Mapping[str, Any], place: str | Path, advice: str = _ADVICE
+) -> None:
+    for key, before in stored.items():
+        if asked.get(key) != before:
+            raise InputError(f"{key} was {before!r} and is now {asked.get(key)!r}; {advice}", place)
+
+
 def _take_up(job: Job, corpora: Sequence[str]) -> Job:
     asked = job.record.settings
     if _contents(job.folder) > {JOB}:
         job.record = JobRecord.read(job.folder / JOB)
-        advice = "repeat the earlier command, or name another --out"
-        for key, before in job.record.settings.items():
-            if asked.get(key) != before:
-                cause = f"{key} was {before!r} and is now {asked.get(key)!r}"
-                raise InputError(f"{cause}; {advice}", job.folder)
+        refuse_changes(job.record.settings, asked, job.folder)
         for name in job.record.corpora:
             if name not in corpora:
-                raise InputError(f"--corpus {name} is now missing; {advice}", job.folder)
+                raise InputError(f"--corpus {name} is now missing; {_ADVICE}", job.folder)
         job.clock.charge(job.record.seconds)
         if job.record.finished:  # in case it was killed just as it finished
             (job.folder / RESUME).unlink(missing_ok=True)

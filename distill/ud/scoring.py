@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -52,7 +52,9 @@ def score(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, 
     pairs = align(gold_layout, layout)
     gold_nodes, nodes = _nodes(gold), _nodes(predicted)
 
-    correct = _count_correct(gold_nodes, nodes, pairs)
+    correct: Counter[str] = Counter()
+    for matches in _matches(gold_nodes, nodes, pairs):
+        correct.update(matches)
     totals = dict.fromkeys(METRICS, len(gold_nodes) + len(nodes))
     both = gold_nodes + nodes
     totals["CLAS"] = sum(node.relation in _CONTENT_RELATIONS for node in both)
@@ -66,31 +68,54 @@ def score(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, 
     return {metric: 100 * (2 * correct[metric] / (totals[metric] or 1)) for metric in METRICS}
 
 
-def _count_correct(
+class Verdict(NamedTuple):
+    """On one word. A score is twice the sum of `correct` over the sum of `total`."""
+
+    correct: Counter[str]
+    n_edges: int  # gold and predicted together
+
+    def total(self, metric: str) -> int:
+        return self.n_edges if metric in ("EULAS", "ELAS") else 2
+
+
+def judge_words(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> list[Verdict]:
+    """For two annotations of the same words."""
+    gold_nodes, nodes = _nodes(_composed(gold)), _nodes(_composed(predicted))
+    matches = _matches(gold_nodes, nodes, [(index, index) for index in range(len(nodes))])
+    return [
+        Verdict(Counter(found), len(ours.edges) + len(theirs.edges))
+        for found, ours, theirs in zip(matches, gold_nodes, nodes, strict=True)
+    ]
+
+
+def _matches(
     gold_nodes: list[_Node], nodes: list[_Node], pairs: list[tuple[int, int]]
-) -> dict[str, int]:
+) -> Iterator[list[str]]:
+    """For each pair of words, the metrics in which it counts as correct."""
     in_gold: dict[int | None, int] = {index: gold_index for gold_index, index in pairs}
     in_gold[_ROOT] = _ROOT
-    correct = dict.fromkeys(METRICS, 0)
-    correct["Words"] = len(pairs)
     for gold_index, index in pairs:
         gold, node = gold_nodes[gold_index], nodes[index]
-        correct["UPOS"] += gold.word.upos == node.word.upos
-        correct["XPOS"] += gold.word.xpos == node.word.xpos
-        correct["UFeats"] += _features(gold.word.feats) == _features(node.word.feats)
-        correct["Lemmas"] += gold.word.lemma in ("_", node.word.lemma)
-        if node.head in in_gold and in_gold[node.head] == gold.head:
-            correct["UAS"] += 1
-            if gold.relation == node.relation:
-                correct["LAS"] += 1
-                correct["CLAS"] += gold.relation in _CONTENT_RELATIONS
+        is_attached = node.head in in_gold and in_gold[node.head] == gold.head
+        is_labelled = is_attached and gold.relation == node.relation
+        tests = {
+            "Words": True,
+            "UPOS": gold.word.upos == node.word.upos,
+            "XPOS": gold.word.xpos == node.word.xpos,
+            "UFeats": _features(gold.word.feats) == _features(node.word.feats),
+            "Lemmas": gold.word.lemma in ("_", node.word.lemma),
+            "UAS": is_attached,
+            "LAS": is_labelled,
+            "CLAS": is_labelled and gold.relation in _CONTENT_RELATIONS,
+        }
+        found = [metric for metric, holds in tests.items() if holds]
         # Every pair of edges counts, so parallel edges can count twice, as they do officially.
         for head, label in node.edges:
             for gold_head, gold_label in gold.edges:
                 if head in in_gold and in_gold[head] == gold_head:
-                    correct["ELAS"] += label == gold_label
-                    correct["EULAS"] += _universal(label) == _universal(gold_label)
-    return correct
+                    found += ["ELAS"] * (label == gold_label)
+                    found += ["EULAS"] * (_universal(label) == _universal(gold_label))
+        yield found
 
 
 def _nodes(sentences: Sequence[Sentence]) -> list[_Node]:
