@@ -9,7 +9,7 @@ from functools import partial
 from typing import get_args
 
 import numpy as np
-from measuring import passes_udvalidate, running_text, save_result
+from measuring import passes_udvalidate, save_result
 
 import distill
 from distill.base.folders import JOB, GraphMethod, find_model, read_config
@@ -18,7 +18,7 @@ from distill.encoding.decoding import Decoder
 from distill.encoding.scores import Scores
 from distill.model.checkpoint import Checkpoint
 from distill.model.torch_backend import TorchBackend
-from distill.reporting.measure import accuracy, rounded
+from distill.reporting.measure import accuracy, rounded, running_text
 from distill.training.job import JobRecord
 from distill.ud.conllu import read_conllu
 from distill.ud.scoring import score

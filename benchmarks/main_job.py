@@ -12,11 +12,11 @@ import time
 from pathlib import Path
 from typing import get_args
 
-from measuring import passes_udvalidate, running_text, save_result
+from measuring import passes_udvalidate, save_result
 
 import distill
 from distill.base.folders import JOB, read_config
-from distill.reporting.measure import rounded
+from distill.reporting.measure import rounded, running_text
 from distill.training.job import JobRecord
 from distill.training.label_cache import INDEX, Index, LabelCache, Source
 from distill.training.stored_splits import read_split

@@ -19,16 +19,6 @@ def save_result(name: str, figures: dict[str, Any]) -> None:
     print(text)
 
 
-def running_text(gold: list[Sentence]) -> str:
-    """As UD's own text files have it: a blank line before each marked paragraph or document."""
-    parts = []
-    for sentence in gold:
-        if any(line.startswith(("# newpar", "# newdoc")) for line in sentence.comments):
-            parts.append("\n\n")
-        parts += sentence.text, " "
-    return "".join(parts)
-
-
 def passes_udvalidate(sentences: list[Sentence]) -> bool:
     """Level 2 also demands that the root reaches every node of an enhanced graph."""
     with tempfile.TemporaryDirectory() as folder:

@@ -8,10 +8,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import running_text, save_result
+from measuring import save_result
 
 from distill.base.recipes import TeacherRecipe
 from distill.parsing.segmenter import Segmenter
+from distill.reporting.measure import running_text
 from distill.training.segmenter import train_segmenter
 from distill.training.treebank import load_treebank
 from distill.ud.scoring import score

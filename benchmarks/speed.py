@@ -17,14 +17,14 @@ from typing import Any
 
 from contestants import Contestant, latency, pinned_process, seconds_for
 from footprint import cold_starts, peak_mib
-from measuring import RESULTS, running_text, save_result
+from measuring import RESULTS, save_result
 from profiles import int8_rate, profile
 from speed_plot import draw
 
 import distill
 from distill.base.files import folder_size_mib
 from distill.base.folders import read_config
-from distill.reporting.measure import accuracy
+from distill.reporting.measure import accuracy, running_text
 from distill.training.stored_splits import count_words, read_split, sample_of
 
 _PARTS = ("throughput", "start", "profile", "accuracy", "memory")
@@ -128,10 +128,9 @@ class Benchmark:
         }
 
     def memory(self) -> dict[str, Any]:
-        return {
-            name: {n: peak_mib(model, self.arguments.corpus, n) for n in (10**6, 10**7)}
-            for name, model in self.parsers.items()
-        }
+        """Of the larger parser, by the number of words."""
+        model, corpus = self.parsers["default"], self.arguments.corpus
+        return {str(n_words): peak_mib(model, corpus, n_words) for n_words in (10**6, 10**7)}
 
 
 def main() -> None:

@@ -15,14 +15,14 @@ def evaluate(
     gold: str | Path, predicted: str | Path, *, encoding: str | None = None
 ) -> dict[str, float]:
     """F1 scores in percent, as the CoNLL 2018 and IWPT shared tasks define them."""
-    sentences = _read_trees(gold, encoding), _read_trees(predicted, encoding)
+    sentences = read_trees(gold, encoding), read_trees(predicted, encoding)
     try:
         return rounded(score(*sentences))
     except InputError as error:
         raise InputError(error.cause, display_name(predicted), error.line) from None
 
 
-def _read_trees(path: str | Path, encoding: str | None) -> list[Sentence]:
+def read_trees(path: str | Path, encoding: str | None) -> list[Sentence]:
     sentences = list(read_conllu(path, encoding=encoding))
     if not sentences:
         raise InputError("holds no sentences", display_name(path))

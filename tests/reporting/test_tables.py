@@ -1,6 +1,62 @@
-from distill.reporting.tables import markdown_table
+import csv
+import io
+import shutil
+import subprocess
+from html import unescape
+from re import findall
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from distill.reporting.pages import Code
+from distill.reporting.tables import Table, csv_table, markdown_table
+
+ODD = ["<script>", "=1+1", "|", "50%_&", "[x]", "*", "a--b", "\\input{x}", "~^$#"]
+RENDERER = MarkdownIt().enable(["table", "strikethrough"])
+cells = st.text(st.sampled_from([*"ab1 <>|\\*_`~[]()&#$!-=;"]), min_size=1).map(
+    lambda text: " ".join(text.split())
+)
 
 
 def test_users_text_stays_text_in_markdown():
     table = markdown_table(["model", "n"], [["<b>|*_x_\nnl_alpino", "1"]])
     assert table.splitlines()[2] == r"| \<b\>\|\*\_x\_ nl_alpino |   1 |"
+
+
+@given(st.lists(cells | st.sampled_from(ODD), min_size=2, max_size=2))
+def test_markdown_and_html_give_each_cell_back(row):
+    table = Table(["a", "b"], [row])
+    for page in (RENDERER.render(table.markdown()), table.html()):
+        assert list(map(unescape, findall(r"<td[^>]*>([^<]*)</td>", page))) == row
+
+
+def test_no_text_ends_a_code_block():
+    rendered = RENDERER.render(Code("```\n<script>").markdown())
+    assert rendered == "<pre><code>```\n&lt;script&gt;\n</code></pre>\n"
+
+
+def test_csv_holds_no_formula_and_keeps_numbers():
+    words = ["=1+1", "+1", "-a", " @x", 'a,"b"\nc', "50%_&"]
+    text = csv_table([{"model": word, "gain": -1.5} for word in words])
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert [row["model"] for row in rows] == [*(f"'{word}" for word in words[:4]), *words[4:]]
+    assert {row["gain"] for row in rows} == {"-1.5"}
+
+
+def test_latex_escapes_its_marks():
+    lines = Table(["model", "n"], [["50%_&", "<|>"]]).latex().splitlines()
+    assert lines[0] == r"\begin{tabular}{lr}"
+    assert lines[4] == r"50\%\_\& & \textless{}\textbar{}\textgreater{} \\"
+
+
+def test_latex_typesets_users_text_as_text(tmp_path):
+    if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
+        pytest.skip("needs pdflatex and pdftotext")
+    table = Table(["model"], [[word] for word in ODD]).latex()
+    start = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern}\begin{document}"
+    (tmp_path / "t.tex").write_text(f"{start}\n{table}\\end{{document}}\n")
+    for command in (["pdflatex", "-halt-on-error", "t.tex"], ["pdftotext", "t.pdf"]):
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, input=b"")
+    assert (tmp_path / "t.txt").read_text().split()[1:-1] == ODD
