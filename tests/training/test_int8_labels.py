@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from onnx import TensorProto
 
 from distill.model.checkpoint import Checkpoint
-from distill.model.int8_encoder import Int8Encoder
+from distill.model.onnx_builder import GraphBuilder
+from distill.model.onnx_export import build_graph
+from distill.parsing.onnx_backend import OnnxBackend
 from distill.training.labeller import Labeller, head_regret
 from distill.training.stored_splits import read_split
 
@@ -34,16 +37,22 @@ def test_int8_labels_are_close_to_exact_ones(teacher, train, dev_sentences):
     assert torch.get_num_threads() == threads
 
 
-def test_a_huge_channel_does_not_drown_the_others(teacher, train):
-    encoder = teacher.network.encoder
-    with torch.no_grad():
-        encoder.embedding_norm.bias[0] += 60
-        encoder.groups[0].query_key_value.weight[:, 0] /= 60
-    batches = [batch for _, batch in teacher.batches([sentence.forms for sentence in train])]
-    [found] = Int8Encoder(encoder, batches).encode(batches[:1])
-    with torch.no_grad():
-        exact = encoder(teacher.network.tensors(batches[0]))
-    assert (found - exact).square().mean() < 0.02 * exact.var(dim=(1, 2)).mean()
+def test_a_huge_channel_does_not_drown_the_others():
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(32, 8).requires_grad_(False), torch.randn(200, 32)
+    inputs[:, 0] *= 100
+    layer.weight[:, 0] /= 100
+
+    def error(product):
+        def write(graph):
+            given = graph.input("x", ["n_rows", "width"], TensorProto.FLOAT)
+            graph.output("y", product(graph, given, layer), rank=2)
+
+        sample = {"x": inputs.numpy()}
+        found = OnnxBackend(build_graph(write, "int8", [sample]), threads=1).run(sample)["y"]
+        return np.std(found - layer(inputs).numpy()) / layer(inputs).numpy().std()
+
+    assert error(GraphBuilder.balanced_linear) < 0.03 < 0.3 < error(GraphBuilder.linear)
 
 
 def test_a_teacher_that_int8_spoils_labels_as_before(teacher, train, monkeypatch, caplog):
