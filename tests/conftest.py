@@ -1,9 +1,14 @@
+import io
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import distill
+from distill.cli.main import main
 from distill.model import devices
 from distill.ud.conllu import read_conllu
 from tests import tiny
@@ -55,3 +60,39 @@ def tiny_run(tmp_path_factory, run_settings):
 @pytest.fixture(scope="session")
 def dev_sentences():
     return list(read_conllu(tiny.DEV))
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def call(*arguments, stdin="", status=0):
+        monkeypatch.setattr(sys, "argv", ["distill", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == status, printed.err
+        return printed
+
+    return call
+
+
+@pytest.fixture
+def browse():
+    """Opens a file in Chromium without a network. The page must ask for nothing and run nothing."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch(executable_path=chromium).new_context(offline=True)
+
+        def open_page(path):
+            page, requests, faults = context.new_page(), [], []
+            page.on("request", lambda request: requests.append(request.url))
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("console", lambda message: faults.append(message.text))
+            page.goto(path.as_uri())
+            assert (requests, faults) == ([path.as_uri()], [])
+            assert not page.locator("script").count()
+            return page
+
+        yield open_page

@@ -4,24 +4,34 @@ import io
 import logging
 import os
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import typer
 
 from distill.base.errors import InputError
-from distill.cli import evaluate, export, info, label, parse, run, stats, student, teacher
 
-app = typer.Typer(
-    help="Turn a UD treebank and plain text into a small, fast parser. "
-    "Add --debug to any command to see tracebacks.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+_COMMANDS = (
+    *("run", "teacher", "label", "student", "export", "sweep"),
+    *("parse", "evaluate", "report", "compare", "size", "stats", "info"),
 )
-for _module in (run, teacher, label, student, export, parse, evaluate, stats, info):
-    app.command(_module.__name__.rpartition(".")[2])(_module.command)
+
+
+def _app(first_argument: str | None) -> typer.Typer:
+    """Only the command that is asked for is imported and built, so that it starts sooner."""
+    app = typer.Typer(
+        help="Turn a UD treebank and plain text into a small, fast parser. "
+        "Add --debug to any command to see tracebacks.",
+        callback=lambda: None,  # without one, a lone command would not be a subcommand
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [first_argument] if first_argument in _COMMANDS else _COMMANDS:
+        app.command(name)(import_module(f"distill.cli.{name}").command)
+    return app
 
 
 class _WarningLines(logging.Handler):
@@ -39,7 +49,7 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", newline="\n", errors="backslashreplace")
     logging.getLogger("distill").handlers = [_WarningLines(logging.WARNING)]
     try:
-        app(arguments, prog_name="distill")
+        _app(next(iter(arguments), None))(arguments, prog_name="distill")
     except Exception as error:
         if debug:
             raise

@@ -1,7 +1,7 @@
 """Options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -26,6 +26,9 @@ Seed = Annotated[int, Option(min=0, max=2**32, metavar="N", help="Seed of all ra
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cuda, mps or cpu; the first that is there by default.")
 ]
+ParsingDevice = Annotated[Literal["cpu", "cuda"], Option(help="Where the network runs.")]
+Threads = Annotated[int | None, Option(metavar="N", help="All cores by default.")]
+Labels = Annotated[Path | None, Option(metavar="DIR", help="A cache that `distill label` wrote.")]
 Split = Annotated[
     str | None,
     Option(metavar="A/B/C", help="Train/dev/test shares of a one-file treebank; 80/10/10 if new."),

@@ -1,8 +1,3 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
 import distill
 from distill.base.recipes import parse_settings
 from distill.cli import options
@@ -12,9 +7,7 @@ def command(
     teacher: options.Teacher,
     treebank: options.Treebank,
     out: options.Out,
-    labels: Annotated[
-        Path | None, Option(metavar="DIR", help="A cache that `distill label` wrote.")
-    ] = None,
+    labels: options.Labels = None,
     corpus: options.OptionalCorpus = None,
     recipe: options.Recipe = "default",
     time_budget: options.TimeBudget = None,

@@ -1,5 +1,4 @@
 import gzip
-import io
 import json
 import os
 import subprocess
@@ -7,24 +6,10 @@ import sys
 
 import pytest
 
-from distill.cli.main import main
 from tests import tiny
 
 COMMANDS = ["run", "teacher", "label", "student", "export", "parse", "evaluate", "stats", "info"]
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    def call(*arguments, stdin="", status=0):
-        monkeypatch.setattr(sys, "argv", ["distill", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        assert ended.value.code == status, printed.err
-        return printed
-
-    return call
+COMMANDS += ["sweep", "report", "compare", "size"]
 
 
 def forms(conllu):

@@ -1,0 +1,41 @@
+"""Where a table or page goes, and in which format."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from typer import Option
+
+from distill.base.errors import InputError
+from distill.base.files import check_writable, write_text
+
+Format = TypeVar("Format", bound=str)
+
+FORMAT_HELP = "By default, what the name after -o ends in, or else md."
+Test = Annotated[str, Option(metavar="FILE", help="A CoNLL-U file with the gold annotation.")]
+OutFile = Annotated[
+    str,
+    Option("-o", "--out", metavar="FILE", help="Standard output by default.", show_default=False),
+]
+
+
+def check_target(out: str, test: str) -> None:
+    if out == "-":
+        return
+    if Path(out).is_dir():
+        raise InputError("is a folder, not a file", out)
+    if Path(out).resolve() == Path(test).resolve():
+        raise InputError("is an input, and would be overwritten", out)
+    if not Path(out).exists():
+        check_writable(Path(out).parent)
+
+
+def format_of(out: str, formats: Sequence[Format]) -> Format:
+    return next((one for one in formats if out.lower().endswith(f".{one}")), formats[0])
+
+
+def deliver(text: str, out: str) -> None:
+    if out == "-":
+        print(text, end="")
+    else:
+        write_text(out, text)

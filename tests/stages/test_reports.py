@@ -1,0 +1,103 @@
+import csv
+import io
+import json
+import shutil
+
+import pytest
+
+import distill
+from distill.ud.conllu import read_conllu
+from tests import tiny
+
+ODD_WORDS = ["<script>", "=1+1", "|", "50%_&", "$x$", "தமிழ்"]
+ODD_NAME = "=1+1 <script>|50%_& $x$"
+
+
+@pytest.fixture
+def odd_parser(tiny_run, tmp_path, monkeypatch):
+    shutil.copytree(tiny_run / "parser", tmp_path / ODD_NAME)
+    monkeypatch.chdir(tmp_path)
+    return ODD_NAME
+
+
+def test_a_report_scores_as_evaluate_does_and_names_each_backend(tiny_run):
+    models = [tiny_run / name for name in ("teacher", "student", "parser")]
+    rows = distill.report(models, test=tiny.TEST, threads=1)
+    kinds = [(row["backend"], row["precision"], row["threads"]) for row in rows]
+    assert kinds == [("torch", "fp32", 1), ("torch", "fp32", 1), ("onnxruntime", "int8", 1)]
+    for model, row in zip(models, rows, strict=True):
+        facts = distill.info(model)
+        assert {name: row[name] for name in facts["scores"]} == facts["scores"]
+        assert row["size_mib"] == pytest.approx(facts["size_mib"], abs=0.01)
+        assert row["speedup"] == pytest.approx(
+            row["words_per_s"] / rows[0]["words_per_s"], abs=0.01
+        )
+        assert row["shrink"] == pytest.approx(rows[0]["size_mib"] / row["size_mib"], abs=0.02)
+
+
+def test_raw_text_is_segmented_by_the_model(cli, tiny_run):
+    text = " ".join(sentence.text for sentence in read_conllu(tiny.TEST))
+    parsed = cli("parse", tiny_run, stdin=text).out
+    scores = json.loads(cli("evaluate", tiny.TEST, "-", "--json", stdin=parsed).out)
+    [row] = json.loads(cli("report", tiny_run, "--test", tiny.TEST, "--raw", "--format=json").out)
+    assert {name: row[name] for name in scores} == scores
+
+
+def test_a_models_name_stays_text_in_every_table(cli, odd_parser):
+    def printed(format):
+        return cli("report", odd_parser, "--test", tiny.TEST, "--format", format).out
+
+    [row] = csv.DictReader(io.StringIO(printed("csv")))
+    assert (row["model"], row["precision"]) == (f"'{ODD_NAME}", "int8")
+    assert r"| =1+1 \<script\>\|50%\_\& \$x\$ | onnxruntime | int8 " in printed("md")
+    assert r"\textbar{}50\%\_\& \$x\$ & onnxruntime & int8 &" in printed("tex")
+
+
+def test_the_report_pages_open(cli, browse, tiny_run, odd_parser, tmp_path):
+    cli("report", tiny_run / "teacher", odd_parser, "--test", tiny.TEST, "-o", "r.html")
+    page = browse(tmp_path / "r.html")
+    assert page.locator("td:first-child").all_inner_texts()[1] == ODD_NAME
+    assert {ODD_NAME, "LAS", "words a second"} < set(page.locator("svg text").all_text_contents())
+    page = browse(tiny_run / "report.html")
+    assert page.locator("td:first-child").all_inner_texts() == ["teacher", "student", "parser"]
+
+
+def test_the_comparison_page_draws_users_words_as_text(cli, browse, tiny_run, odd_parser, tmp_path):
+    words = [[*sentence.forms, *ODD_WORDS] for sentence in read_conllu(tiny.TEST)]
+    gold = distill.load(tiny_run / "teacher").parse_tokens(words)
+    (tmp_path / "gold.conllu").write_text("".join(s.to_conllu() for s in gold), encoding="utf-8")
+    command = "compare", tiny_run / "teacher", odd_parser, "--test", "gold.conllu"
+    cli(*command, "-o", "c.html")
+    page = browse(tmp_path / "c.html")
+    assert ODD_NAME in page.title() and "out of vocabulary" in page.inner_text("body")
+    trees = page.locator(".trees").first.locator("svg").all()
+    assert all(set(ODD_WORDS) < set(one.locator("text").all_text_contents()) for one in trees)
+    assert [bool(one.locator("[stroke-dasharray='4 2']").count()) for one in trees] == [0, 0, 1]
+    boxes = [one.bounding_box() for one in trees]
+    assert boxes[0]["x"] < boxes[1]["x"] < boxes[2]["x"] and len({b["y"] for b in boxes}) == 1
+    lines = cli(*command).out.splitlines()
+    assert all(line.startswith("    ") for line in lines if "<script>" in line)
+    assert any("✗" in line for line in lines)
+
+
+def test_unknown_words_need_the_training_sentences(cli, tiny_run):
+    command = "compare", tiny_run / "student", tiny_run, "--test", tiny.TEST
+    assert "give --treebank" in cli(*command).out
+    facts = json.loads(cli(*command, "--treebank", tiny.TREEBANK, "--format", "json").out)
+    train = read_conllu(tiny.TREEBANK / "en_example-ud-train.conllu")
+    known = {form for sentence in train for form in sentence.forms}
+    n_unknown = sum(form not in known for s in read_conllu(tiny.TEST) for form in s.forms)
+    assert [one["words"] for one in facts["by_vocabulary"]] == [
+        facts["words"] - n_unknown,
+        n_unknown,
+    ]
+
+
+@pytest.mark.parametrize("command", ["report", "compare"])
+def test_bad_input_gets_one_line_and_no_file(cli, tiny_run, tmp_path, command):
+    test, out = tmp_path / "test.conllu", tmp_path / "out.html"
+    test.write_text("1\tHi\t_\t_\t_\t_\t_\t_\t_\t_\n")
+    arguments = command, tiny_run, tiny_run, "--test", test
+    [line] = cli(*arguments, "-o", out, status=2).err.splitlines()
+    assert line.startswith(f"error: {test}:1: ") and not out.exists()
+    assert "overwritten" in cli(*arguments, "-o", test, status=2).err
