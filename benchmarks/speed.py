@@ -3,11 +3,10 @@
 python benchmarks/speed.py FOLDER --spacy MODEL --corpus FILE [--parts PART...]
 
 FOLDER holds `teacher`, the checkpoints `default-student` and `tiny-student`, and their exports
-`default` and `tiny`. Needs Linux and two idle cores. Parts that are left out keep their figures.
+`default` and `tiny`. Needs Linux and two idle cores. Each part writes a file of its own.
 """
 
 import argparse
-import json
 from collections import defaultdict
 from contextlib import ExitStack
 from operator import truediv
@@ -141,13 +140,10 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    benchmark, stored = Benchmark(arguments), RESULTS / "speed.json"
+    benchmark = Benchmark(arguments)
     for part in arguments.parts:
         figures = getattr(benchmark, part)()
-        before = json.loads(stored.read_text(encoding="utf-8")) if stored.exists() else {}
-        save_result(
-            "speed", {key: before[key] for key in _PARTS if key in before} | {part: figures}
-        )
+        save_result(f"speed-{part}", figures)
         if part == "throughput":
             draw(figures["words_per_s"], RESULTS.parent.parent / "docs" / "speed.png")
 
