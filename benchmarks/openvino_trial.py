@@ -2,7 +2,8 @@
 
 python benchmarks/openvino_trial.py FOLDER
 
-FOLDER is that of `speed.py`. Needs `pip install openvino`.
+FOLDER is that of `speed.py`. Needs `pip install openvino`, which reports its use to Intel
+until you run `opt_in_out --opt_out`.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from distill.model.onnx_export import to_onnx
 from distill.parsing.onnx_backend import OnnxBackend
 from distill.training.stored_splits import count_words, read_split
 
-_ROUNDS = 3
+_ROUNDS = 5  # OpenVINO spends the first on kernels for each shape
 
 
 def _on_openvino(graph: bytes, precision: str) -> Callable[[Any], Any]:
@@ -38,15 +39,18 @@ def _on_openvino(graph: bytes, precision: str) -> Callable[[Any], Any]:
 
 
 def compare(folder: Path, name: str) -> dict[str, Any]:
-    """OpenVINO also gets the float graph, in case it does better with its own bf16."""
+    """On a CPU with bf16, OpenVINO also gets the float graph, in case it does better with that."""
     dev = read_split(folder / "teacher", "dev")
     forms = [sentence.forms for sentence in dev]
     *_, batches = watch_network(str(folder / name), forms[:4], forms)
     int8 = (folder / name / GRAPH).read_bytes()
-    floats = to_onnx(Checkpoint.load(folder / f"{name}-student").network, "fp32", ())
+    trials = [("int8", int8, "f32")]
+    if "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        network = Checkpoint.load(folder / f"{name}-student").network
+        trials.append(("bf16", to_onnx(network, "fp32", ()), "bf16"))
     runners = {"ONNX Runtime, int8": OnnxBackend(int8, threads=1).score}
     figures: dict[str, Any] = {}
-    for label, graph, precision in (("int8", int8, "f32"), ("bf16", floats, "bf16")):
+    for label, graph, precision in trials:
         try:
             runners[f"OpenVINO, {label}"] = _on_openvino(graph, precision)
         except Exception as error:  # OpenVINO's errors share no base class
