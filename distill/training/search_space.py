@@ -48,7 +48,12 @@ class SearchSpace:
             is_named = name in recipe_names("students")
             return StudentRecipe.load(name if is_named else path.parent / name, settings)
 
-        if (version := written.get("format_version", SPACE_FORMAT)) != SPACE_FORMAT:
+        version = written.get("format_version", SPACE_FORMAT)
+        if type(version) is not int or version < 1:
+            raise refuse(
+                f"format_version = {version!r} is not a number such as 1", "format_version"
+            )
+        if version > SPACE_FORMAT:
             raise refuse(f"space format {version} needs a newer ud-distill", "format_version")
         for key in written:
             if key not in _KEYS:

@@ -82,6 +82,7 @@ def test_a_bad_range_is_refused_with_its_line(space, line, cause):
         ("[grid]\nlayers = [3]\n[ranges]\nvocab = [500]", "either"),
         ("layers = [3]", "go under"),
         ("format_version = 2", "newer"),
+        ("format_version = '1'", "'1' is not a number"),
         ("base = 3\n[grid]\nlayers = [3]", "not the name"),
     ],
 )
