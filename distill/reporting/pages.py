@@ -10,7 +10,8 @@ from distill.reporting.tables import escape
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
-       max-width: 66rem; margin: 2rem auto; padding: 0 1rem }
+       max-width: 76rem; margin: 2rem auto; padding: 0 1rem }
+p { max-width: 60rem }
 h2 { margin-top: 2.2rem }
 .wide, pre { overflow-x: auto }
 pre { background: #f4f4f4; padding: .7rem }

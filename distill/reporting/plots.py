@@ -49,7 +49,8 @@ def trade_off_plot(points: Sequence[Point], cost_names: Sequence[str]) -> str:
                 is_crowded = any(abs(x - a) < reach and abs(y - b) < 0.05 for a, b in placed)
                 placed.append((x, y))
                 offset = 0, -14 if is_crowded else 6
-                axes.annotate(point.label, place, offset, textcoords="offset points", ha="center")
+                side = "left" if x < reach / 2 else "right" if 1 - x < reach / 2 else "center"
+                axes.annotate(point.label, place, offset, textcoords="offset points", ha=side)
 
     return _svg(draw, len(cost_names), height=3.8)
 
