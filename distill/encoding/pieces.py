@@ -16,7 +16,7 @@ SPECIAL_PIECES = (START, END, UNKNOWN, MASK)
 _FIRST_PIECES, _LAST_PIECES = 4, 2
 MAX_WORD_PIECES = _FIRST_PIECES + _LAST_PIECES
 _MAX_WORD_CHARACTERS = 96
-_MAX_CACHED_WORDS = 100_000
+_MAX_CACHED_WORDS = 40_000  # full within half a million words, so that memory levels off early
 
 WordPieces = tuple[int, ...]
 
