@@ -8,7 +8,7 @@ import secrets
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -113,6 +113,11 @@ def write_atomically(path: str | Path) -> Iterator[Path]:
             temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def check_not_an_input(target: str | Path, inputs: Iterable[str]) -> None:
+    if any(Path(target).resolve() == Path(one).resolve() for one in inputs):
+        raise InputError("is an input, and would be overwritten", target)
 
 
 def write_text(path: str | Path, text: str) -> None:

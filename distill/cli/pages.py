@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 from typer import Option
 
 from distill.base.errors import InputError
-from distill.base.files import check_writable, write_text
+from distill.base.files import check_not_an_input, check_writable, write_text
 
 Format = TypeVar("Format", bound=str)
 
@@ -24,8 +24,7 @@ def check_target(out: str, test: str) -> None:
         return
     if Path(out).is_dir():
         raise InputError("is a folder, not a file", out)
-    if Path(out).resolve() == Path(test).resolve():
-        raise InputError("is an input, and would be overwritten", out)
+    check_not_an_input(out, [test])
     if not Path(out).exists():
         check_writable(Path(out).parent)
 

@@ -9,7 +9,7 @@ from xopen import xopen
 
 import distill
 from distill.base.errors import InputError
-from distill.base.files import uncompressed_name, write_atomically
+from distill.base.files import check_not_an_input, uncompressed_name, write_atomically
 from distill.cli import options
 
 
@@ -87,8 +87,7 @@ def _targets(files: list[str], out: str | None, output: str) -> dict[Path | None
         target = Path(out, name) if is_folder else Path(out)
         if is_folder and target in targets:
             raise InputError(f"{targets[target][0]} would be written to {target} too", file)
-        if any(target.resolve() == Path(source).resolve() for source in files):
-            raise InputError("is an input, and would be overwritten", target)
+        check_not_an_input(target, files)
         targets.setdefault(target, []).append(file)
     return targets
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from distill.ud.scoring import judge_words
+from distill.ud.scoring import judge_words, relation_of
 from distill.ud.sentence import Sentence, Word
 
 Pair = tuple[Sequence[Sentence], Sequence[Sentence]]
@@ -74,8 +74,8 @@ class Differences:
         return [self._part(name, chosen) for name, chosen in parts.items() if chosen.any()]
 
     def by_relation(self) -> list[Record]:
-        counts = Counter(map(_relation, self._words))
-        return self._by_arc(_relation, [name for name, _ in counts.most_common()])
+        counts = Counter(map(relation_of, self._words))
+        return self._by_arc(relation_of, [name for name, _ in counts.most_common()])
 
     def by_arc_length(self) -> list[Record]:
         return self._by_arc(lambda w: _bin(w.head and abs(w.head - w.id), _ARC_BINS), _ARC_BINS)
@@ -84,7 +84,7 @@ class Differences:
         """Where `predicted` equals `gold`, only the head was wrong."""
         counts = [
             Counter(
-                (_relation(word), _relation(guess))
+                (relation_of(word), relation_of(guess))
                 for word, guess, is_right in zip(self._words, guesses, rights, strict=True)
                 if not is_right
             )
@@ -141,12 +141,8 @@ def _words(sentences: Sequence[Sentence]) -> list[Word]:
     return [word for sentence in sentences for word in sentence.words]
 
 
-def _relation(word: Word) -> str:
-    return word.deprel.partition(":")[0]
-
-
 def _arcs(sentence: Sentence) -> list[tuple[int | None, str]]:
-    return [(word.head, _relation(word)) for word in sentence.words]
+    return [(word.head, relation_of(word)) for word in sentence.words]
 
 
 def _bin(value: int | None, bins: dict[str, float]) -> str:

@@ -1,6 +1,7 @@
 """One student of a sweep: judged untrained against the limits, then trained and measured."""
 
 import shutil
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import truediv
@@ -80,7 +81,7 @@ class Workshop:
         """A parser as large as the trained one, and about as fast."""
         torch.manual_seed(0)
         teacher = Checkpoint.load(self.teacher)
-        splitter = build_vocabulary(recipe, teacher, count_forms(self.treebank, self.cache))
+        splitter = build_vocabulary(recipe, teacher, self._forms)
         model = blank_student(out, recipe, teacher, splitter)
         for weight in model.network.parameters():  # equal matrices would be stored only once
             weight.add_(torch.randn_like(weight), alpha=1e-3)
@@ -131,6 +132,10 @@ class Workshop:
             export(checkpoint, out=parser)
         shutil.rmtree(checkpoint, ignore_errors=True)
         return parser
+
+    @cached_property
+    def _forms(self) -> Counter[str]:
+        return count_forms(self.treebank, self.cache)
 
     @cached_property
     def _timed(self) -> list[Sentence]:

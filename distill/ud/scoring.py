@@ -118,6 +118,11 @@ def _matches(
         yield found
 
 
+def relation_of(word: Word) -> str:
+    """Without its subtype, as it is scored."""
+    return word.deprel.partition(":")[0]
+
+
 def _nodes(sentences: Sequence[Sentence]) -> list[_Node]:
     nodes: list[_Node] = []
     for sentence in sentences:
@@ -125,7 +130,7 @@ def _nodes(sentences: Sequence[Sentence]) -> list[_Node]:
         index.update((n + 1, len(nodes) + n) for n in range(len(sentence.words)))
         for word, edges in zip(sentence.words, collapse_empty_nodes(sentence), strict=True):
             placed = [(index.get(head), label) for head, label in edges]
-            nodes.append(_Node(word, index.get(word.head), word.deprel.partition(":")[0], placed))
+            nodes.append(_Node(word, index.get(word.head), relation_of(word), placed))
     return nodes
 
 
