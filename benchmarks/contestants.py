@@ -18,7 +18,6 @@ Kind = Literal["ours", "spacy", "encoder"]
 # spaCy imports torch if it is there, which a user of its small models need not have.
 LOAD_SPACY = "import sys; sys.modules['torch'] = None; import spacy; nlp = spacy.load(sys.argv[1], exclude=['ner'])"  # noqa: E501
 _SPACY_BATCH = 256  # sentences; its own default
-_ENCODER_BATCH = 1024  # pieces
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class Contestant:
     model: str
     cores: int
     from_text: bool = False
+    device: str = "cpu"
 
 
 def pinned_process(n_cores: int) -> ProcessPoolExecutor:
@@ -40,7 +40,7 @@ def _pin(n_cores: int) -> None:
 def seconds_for(who: Contestant, warm_up: Forms, sentences: Forms, texts: list[str]) -> float:
     """One round. Parsers are loaded anew, so that none finds these words in a cache."""
     if who.kind == "encoder":
-        return encoder_seconds(who.model, warm_up, sentences)
+        return encoder_seconds(who.model, warm_up, sentences, who.device)
     from_tokens, from_text = _load(who)
     list(from_tokens(warm_up))
     gc.collect()
@@ -68,7 +68,7 @@ def _load(who: Contestant) -> tuple[Callable[[Any], Iterable[Any]], Callable[[An
         import distill
         from distill.model.memory import keep_freed_memory
 
-        parser = distill.load(who.model, threads=who.cores)
+        parser = distill.load(who.model, threads=who.cores, device=who.device)
         if parser.backend_name == "torch":
             keep_freed_memory()  # torch is faster so, and a rival should be at its best
         return parser.parse_tokens, parser.parse_many
@@ -85,21 +85,24 @@ def _load(who: Contestant) -> tuple[Callable[[Any], Iterable[Any]], Callable[[An
     return from_tokens, lambda texts: nlp.pipe(texts, batch_size=_SPACY_BATCH // 4)
 
 
-def encoder_seconds(name: str, warm_up: Forms, sentences: Forms) -> float:
+def encoder_seconds(name: str, warm_up: Forms, sentences: Forms, device: str = "cpu") -> float:
     """The forward passes alone: tokenizing, sorting and padding are free."""
     import torch
     from plain_transformers import sorted_batches
 
+    from distill.model.devices import suitable_batch
     from distill.model.memory import keep_freed_memory
 
     keep_freed_memory()
     tokenizer, encoder = _load_encoder(name)
+    encoder.to(device)
     with torch.inference_mode():
         for forms in (warm_up, sentences):
-            batches = [batch for _, batch in sorted_batches(tokenizer, forms, _ENCODER_BATCH)]
+            planned = sorted_batches(tokenizer, forms, suitable_batch(encoder.device))
+            batches = [batch.to(device) for _, batch in planned]
             start = time.perf_counter()
             for batch in batches:
-                encoder(**batch)
+                float(encoder(**batch).last_hidden_state[0, 0, 0])  # reading waits for a GPU
     return time.perf_counter() - start
 
 

@@ -13,7 +13,11 @@ from distill.ud.sentence import Sentence
 RESULTS = Path(__file__).parent / "results"
 
 
-def save_result(name: str, figures: dict[str, Any]) -> None:
+def save_result(name: str, figures: dict[str, Any], device: str = "cpu") -> None:
+    if device == "cuda":
+        import torch
+
+        name, figures = f"{name}-gpu", {"gpu": torch.cuda.get_device_name(), **figures}
     text = json.dumps({"hardware": hardware(), "cores": available_cores(), **figures}, indent=1)
     (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
     print(text)

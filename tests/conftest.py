@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 import distill
 from distill.cli.main import main
@@ -82,7 +81,7 @@ def browse():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("needs chromium on the PATH")
-    with sync_playwright() as playwright:
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         context = playwright.chromium.launch(executable_path=chromium).new_context(offline=True)
 
         def open_page(path):

@@ -1,0 +1,50 @@
+"""Time parsing on a GPU, against bare XLM-R there and the int8 parsers on the same machine's CPU.
+
+python benchmarks/gpu_speed.py FOLDER
+
+FOLDER is that of `speed.py`. Everyone has two cores. The dev set is only a few of a GPU's batches,
+so it warms up, and training sentences are timed.
+"""
+
+import argparse
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+
+from contestants import Contestant, pinned_process, seconds_for
+from measuring import save_result
+
+from distill.base.folders import read_config
+from distill.training.stored_splits import count_words, read_split, sample_of
+
+_WORDS = 100_000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+    folder, teacher = arguments.folder, arguments.folder / "teacher"
+    everyone = {
+        "XLM-R, GPU": Contestant("encoder", read_config(teacher).pretrained, 2, device="cuda"),
+        "teacher, GPU": Contestant("ours", str(teacher), 2, device="cuda"),
+    }
+    for name in ("default", "tiny"):
+        checkpoint = str(folder / f"{name}-student")
+        everyone[f"{name}, GPU"] = Contestant("ours", checkpoint, 2, device="cuda")
+        everyone[f"{name}, int8, CPU"] = Contestant("ours", str(folder / name), 2)
+    timed = sample_of(read_split(teacher, "train"), _WORDS)
+    work = [one.forms for one in read_split(teacher, "dev")], [one.forms for one in timed], []
+    speeds = defaultdict(list)
+    with ExitStack() as stack:
+        processes = {who: stack.enter_context(pinned_process(2)) for who in everyone.values()}
+        for _ in range(arguments.rounds):
+            for name, who in everyone.items():
+                seconds = processes[who].submit(seconds_for, who, *work).result()
+                speeds[name].append(round(count_words(timed) / seconds))
+    save_result("speed-throughput", {"words": count_words(timed), "words_per_s": speeds}, "cuda")
+
+
+if __name__ == "__main__":
+    main()
