@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The one kind of error that users are meant to see."""
 
 from os import PathLike
 
@@ -18,3 +18,7 @@ class InputError(Exception):
         place = ":".join(str(part) for part in (self.path, self.line) if part is not None)
         message = f"{place}: {self.cause}" if place else self.cause
         return " ".join(message.splitlines())
+
+
+class UnreadableFileError(InputError):
+    """Nothing more can be read from a file, as against one bad record in it."""

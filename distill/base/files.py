@@ -14,9 +14,10 @@ from pathlib import Path
 
 from xopen import xopen
 
-from distill.base.errors import InputError
+from distill.base.errors import InputError, UnreadableFileError
 
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+TEMPORARY_PREFIX = ".tmp"
 
 # Decoding runs a block ahead of reading, so a raised error could not tell its line. Bad bytes
 # become a lone surrogate instead, which valid text never holds, and are refused in their line.
@@ -43,22 +44,36 @@ def natural_order(path: str | Path) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def read_lines(path: str | Path, *, encoding: str | None = None) -> Iterator[str]:
-    """Stream the lines of a file, compressed or not, without their ends. `-` is standard input."""
+def read_lines(
+    path: str | Path, *, encoding: str | None = None, keep_bad_lines: bool = False
+) -> Iterator[str]:
+    """Stream the lines of a file, compressed or not, without their ends. `-` is standard input.
+
+    With `keep_bad_lines`, the caller must look for `has_bad_bytes`. A file that begins with bad
+    bytes is refused all the same: it is UTF-16, or no text at all.
+    """
     name = display_name(path)
     codec = _codec(encoding, name)
     try:
         # In-process decompression (threads=0) raises at a cut archive and leaves no child behind.
         with xopen(_target(path), "rt", threads=0, encoding=codec, errors=_MARK_BAD_BYTES) as file:
             for number, line in enumerate(file, 1):
-                if _BAD_BYTES in line:
-                    cause = f"not valid {encoding or 'UTF-8'}; name the encoding with --encoding"
-                    raise InputError(cause, name, number)
+                is_bad_start = number == 1 and has_bad_bytes(line[:1])
+                if is_bad_start or (has_bad_bytes(line) and not keep_bad_lines):
+                    raise UnreadableFileError(bad_bytes_cause(encoding), name, number)
                 yield line.removesuffix("\n")
     except InputError:
         raise
     except Exception as error:  # every decompressor has error classes of its own
-        raise InputError(_why_unreadable(error, path), name) from error
+        raise UnreadableFileError(_why_unreadable(error, path), name) from error
+
+
+def has_bad_bytes(line: str) -> bool:
+    return _BAD_BYTES in line
+
+
+def bad_bytes_cause(encoding: str | None) -> str:
+    return f"not valid {encoding or 'UTF-8'}; name the encoding with --encoding"
 
 
 def _codec(encoding: str | None, name: str) -> str:
@@ -101,15 +116,18 @@ def write_atomically(path: str | Path) -> Iterator[Path]:
     if os.path.isdir(path):
         raise InputError("is a folder, not a file", path)
     if os.path.exists(path) and not os.path.isfile(path):
-        yield Path(path)  # a pipe or a device such as /dev/null must not be replaced
+        with _writing_to(path):
+            yield Path(path)  # a pipe or a device such as /dev/null must not be replaced
         return
     temporary = _beside(target)
     with _writing_to(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary.touch(exist_ok=False)
     try:
-        yield temporary
         with _writing_to(path):
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())  # or a power cut could leave the name without its content
             temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
@@ -137,8 +155,8 @@ def build_folder(path: str | Path) -> Iterator[Path]:
     with _writing_to(path):
         temporary.mkdir(parents=True)
     try:
-        yield temporary
         with _writing_to(path):
+            yield temporary
             # A rename cannot replace a full folder, so the old one steps aside first.
             if target.exists():
                 target.rename(old)
@@ -164,13 +182,19 @@ def check_writable(path: str | Path) -> None:
         Path(trial, *(name for name in missing if name != "..")).mkdir(parents=True, exist_ok=True)
 
 
+def remove_leftovers(folder: Path) -> None:
+    """What a killed process was still writing. Only for a folder that the caller has locked."""
+    for path in folder.glob(f"{TEMPORARY_PREFIX}*"):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
 def folder_size_mib(path: str | Path) -> float:
     return sum(file.stat().st_size for file in Path(path).rglob("*") if file.is_file()) / 2**20
 
 
 def _beside(path: Path) -> Path:
     # The suffix stays, because libraries choose a format by it.
-    return path.with_name(f".tmp-{secrets.token_hex(4)}-{path.name[-60:]}")
+    return path.with_name(f"{TEMPORARY_PREFIX}-{secrets.token_hex(4)}-{path.name[-60:]}")
 
 
 @contextmanager

@@ -50,13 +50,24 @@ def main() -> NoReturn:
     logging.getLogger("distill").handlers = [_WarningLines(logging.WARNING)]
     try:
         _app(next(iter(arguments), None))(arguments, prog_name="distill")
+    except KeyboardInterrupt:  # while a command is still being imported
+        sys.exit(130)
     except Exception as error:
         if debug:
             raise
         message, status = _describe(error)
         print(f"error: {' '.join(message.splitlines())}", file=sys.stderr)
+        _drop_unwritable_output()
         sys.exit(status)
     sys.exit(0)
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try again at exit, and complain a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _describe(error: Exception) -> tuple[str, int]:
@@ -64,6 +75,8 @@ def _describe(error: Exception) -> tuple[str, int]:
         return str(error), 2
     if isinstance(error, OSError) and error.strerror:
         return str(InputError(error.strerror, error.filename and os.fsdecode(error.filename))), 2
+    if isinstance(error, MemoryError):
+        return "out of memory; try a smaller batch or a lower --max-words", 2
     if isinstance(error, ModuleNotFoundError):
         return f"this command needs {error.name}, which a parse-only install lacks", 2
     return f"{type(error).__name__}: {error} (--debug shows where)", 1

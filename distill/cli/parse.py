@@ -8,7 +8,7 @@ from typer import Argument, Option
 from xopen import xopen
 
 import distill
-from distill.base.errors import InputError
+from distill.base.errors import InputError, UnreadableFileError
 from distill.base.files import check_not_an_input, uncompressed_name, write_atomically
 from distill.cli import options
 
@@ -62,15 +62,29 @@ def command(
         n_skipped += 1
         print(f"skipped: {error}", file=sys.stderr)
 
-    handler = skip if on_error == "skip" else None
+    def skip_record(error: InputError) -> None:
+        if isinstance(error, UnreadableFileError) and (_is_folder(out) or len(files or ()) <= 1):
+            raise error  # half of a file's own result would look whole
+        skip(error)
+
+    handler = skip_record if on_error == "skip" else None
     jobs = [
         (target, distill.parse(parser, sources, input=input, encoding=encoding, on_error=handler))
         for target, sources in _targets(files or ["-"], out, output).items()
     ]
     for target, sentences in jobs:
-        _write((s.to_json() if output == "json" else s.to_conllu() for s in sentences), target)
+        try:
+            _write((s.to_json() if output == "json" else s.to_conllu() for s in sentences), target)
+        except UnreadableFileError as error:
+            if not (handler and _is_folder(out)):
+                raise
+            skip(error)
     if n_skipped:
         print(f"skipped {n_skipped} in all", file=sys.stderr)
+
+
+def _is_folder(out: str | None) -> bool:
+    return out is not None and (os.path.isdir(out) or out.endswith(("/", os.sep)))
 
 
 def _targets(files: list[str], out: str | None, output: str) -> dict[Path | None, list[str]]:
@@ -78,7 +92,7 @@ def _targets(files: list[str], out: str | None, output: str) -> dict[Path | None
     if out is None or out == "-":
         return {None: files}
     targets: dict[Path | None, list[str]] = {}
-    is_folder = os.path.isdir(out) or out.endswith(("/", os.sep))
+    is_folder = _is_folder(out)
     for file in files:
         stem = (
             Path(Path(file).name[: len(uncompressed_name(file))]).stem if file != "-" else "stdin"

@@ -7,8 +7,8 @@ from itertools import chain, count, groupby, islice
 from pathlib import Path
 from unicodedata import is_normalized, normalize
 
-from distill.base.errors import InputError
-from distill.base.files import display_name, read_lines
+from distill.base.errors import InputError, UnreadableFileError
+from distill.base.files import bad_bytes_cause, display_name, has_bad_bytes, read_lines
 from distill.parsing.segmenter import Segmenter, too_long
 from distill.parsing.tidy_text import refuse_surrogates, tidy
 from distill.ud.conllu import looks_like_conllu, parse_conllu
@@ -19,8 +19,8 @@ KINDS = ("text", "lines", "tokens", "conllu", "jsonl")
 _RIGHT_CALL = 'give one list of words a sentence, as in parse_tokens([["a", "flat", "list"]])'
 _MAX_PEEKED_LINES = 200
 
-# A record's line, and how to read it. Its errors count lines from there, as 1.
-_Record = tuple[int, Callable[[], Iterable[Sentence]]]
+# A record's line number, its lines, and how to read it. Its errors count lines from there, as 1.
+_Record = tuple[int, list[str], Callable[[], Iterable[Sentence]]]
 
 
 def read_input(
@@ -34,17 +34,48 @@ def read_input(
 ) -> Iterator[Sentence]:
     """Stream a file's sentences. Without `kind`, all that is not CoNLL-U is running text.
 
-    With `on_error`, a bad record is passed to it and skipped. An unreadable file always raises.
+    With `on_error`, a bad record is passed to it and skipped, as is the unreadable rest of a file.
     """
     if kind is not None and kind not in KINDS:
         raise InputError(f"unknown kind of input {kind!r}; choose from {', '.join(KINDS)}")
-    lines = read_lines(path, encoding=encoding)
+
+    def report(cause: str, line: int) -> None:
+        error = InputError(cause, display_name(path), line)
+        if on_error is None:
+            raise error from None
+        on_error(error)
+
+    lines = read_lines(path, encoding=encoding, keep_bad_lines=on_error is not None)
+    try:
+        yield from _sentences(lines, kind, segmenter, max_words, bad_bytes_cause(encoding), report)
+    except UnreadableFileError as error:
+        if on_error is None:
+            raise
+        on_error(error)
+
+
+def _sentences(
+    lines: Iterator[str],
+    kind: str | None,
+    segmenter: Segmenter,
+    max_words: int,
+    bad_bytes: str,
+    report: Callable[[str, int], None],
+) -> Iterator[Sentence]:
+    def decoded(number: int, block: list[str]) -> bool:
+        bad = next((at for at, line in enumerate(block, number) if has_bad_bytes(line)), None)
+        if bad is not None:
+            report(bad_bytes, bad)
+        return bad is None
+
     if kind is None:
         first_lines = _peek(lines)
         kind = "conllu" if looks_like_conllu(first_lines) else "text"
         lines = chain(first_lines, lines)
     if kind == "text":
-        yield from segmenter.segment_lines((line + "\n" for line in lines), max_words=max_words)
+        # Spaces stand in for a skipped line, so that later offsets hold.
+        kept = (one if decoded(at, [one]) else " " * len(one) for at, one in enumerate(lines, 1))
+        yield from segmenter.segment_lines((line + "\n" for line in kept), max_words=max_words)
         return
 
     records: Iterable[_Record]
@@ -57,17 +88,16 @@ def read_input(
             "jsonl": partial(_from_json, segmenter=segmenter, max_words=max_words),
         }
         numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-        records = ((number, partial(readers[kind], line)) for number, line in numbered)
-    for number, read in records:
+        records = ((number, [line], partial(readers[kind], line)) for number, line in numbered)
+    for number, block, read in records:
+        if not decoded(number, block):
+            continue
         try:
             for sentence in read():
                 sentence.line = number + (sentence.line or 1) - 1
                 yield sentence
         except InputError as fault:
-            error = InputError(fault.cause, display_name(path), number + (fault.line or 1) - 1)
-            if on_error is None:
-                raise error from None
-            on_error(error)
+            report(fault.cause, number + (fault.line or 1) - 1)
 
 
 def sentence_from_words(forms: Sequence[str], *, max_words: int = 5000) -> Sentence:
@@ -174,7 +204,7 @@ def _conllu_records(lines: Iterable[str], max_words: int) -> Iterator[_Record]:
             continue
         numbered = list(islice(group, max_lines + 1))
         block = [line for _, line in numbered]
-        yield numbered[0][0], partial(_from_conllu, header, block, max_words, max_lines)
+        yield numbered[0][0], block, partial(_from_conllu, header, block, max_words, max_lines)
         header = [line for line in block if _declares_columns(line)][-1:] or header
 
 

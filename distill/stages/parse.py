@@ -22,7 +22,7 @@ def parse(
     """Yield the files' sentences, annotated, lazily and in order. `-` is standard input.
 
     `input` is text, lines, tokens, conllu or jsonl; without it, all but CoNLL-U is text.
-    With `on_error`, a bad record is passed to it and skipped.
+    With `on_error`, a bad record is passed to it and skipped, as is the unreadable rest of a file.
     """
     parser = model if isinstance(model, Parser) else load(model)
     paths = as_list(files)

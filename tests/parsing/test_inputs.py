@@ -79,7 +79,7 @@ def test_blank_input_has_no_sentences(read, kind):
 
 @pytest.mark.parametrize("kind", [None, "lines", "tokens"])
 def test_an_endless_file_streams(segmenter, monkeypatch, kind):
-    monkeypatch.setattr(inputs, "read_lines", lambda path, encoding: repeat("It purrs ."))
+    monkeypatch.setattr(inputs, "read_lines", lambda path, **_: repeat("It purrs ."))
     sentences = read_input("-", kind=kind, segmenter=segmenter)
     assert texts(islice(sentences, 1000)) == ["It purrs ."] * 1000
 
@@ -147,10 +147,12 @@ def test_a_bad_record_is_refused_or_skipped(read, kind, good, bad, line, cause):
 
 
 @pytest.mark.parametrize("kind", ["text", "lines", "conllu"])
-def test_a_wrong_encoding_is_never_skipped(read, kind):
-    content = rows("café").encode("cp1252")
+def test_a_wrong_encoding_is_refused_or_its_record_skipped(read, kind):
+    content, errors = rows("café").encode("cp1252"), []
     with pytest.raises(InputError, match="--encoding"):
-        read(content, kind, on_error=lambda error: None)
+        read(content, kind)
+    assert read(content, kind, on_error=errors.append) == []
+    assert ["--encoding" in error.cause for error in errors] == [True]
     assert "café" in read(content, kind, encoding="cp1252")[0].forms
 
 
