@@ -1,5 +1,8 @@
 """Choosing a device, and the precision that is fast on it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from distill.base.errors import InputError
@@ -34,6 +37,17 @@ def training_batch(batch_pieces: int, device: torch.device, *, n_words: float) -
     if device.type != "cuda":
         return batch_pieces
     return int(max(batch_pieces, min(_LARGEST_GROWTH * batch_pieces, n_words / _ENOUGH_STEPS)))
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    """torch's setting would otherwise hold for all that the program does later."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

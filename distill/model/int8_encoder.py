@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from distill.encoding.batches import Batch
+from distill.model.devices import using_threads
 from distill.model.encoder import Encoder
 from distill.model.onnx_export import Inputs, build_graph
 from distill.model.onnx_graph import write_encoder
@@ -26,12 +27,10 @@ class Int8Encoder:
     def encode(self, batches: Iterable[Batch[np.ndarray]]) -> Iterator[Tensor]:
         """What `Encoder.forward` gives for each. Until the last, torch keeps to one thread."""
         pool = ThreadPoolExecutor(self._backend.workers)
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
         try:
-            yield from pool.map(self._encode_batch, batches)
+            with using_threads(1):
+                yield from pool.map(self._encode_batch, batches)
         finally:
-            torch.set_num_threads(threads)
             pool.shutdown(cancel_futures=True)
 
     def _encode_batch(self, batch: Batch[np.ndarray]) -> Tensor:

@@ -60,5 +60,5 @@ def write_tensors(
         try:
             save_file({name: t.contiguous() for name, t in tensors.items()}, temporary, metadata)
         except SafetensorError as error:
-            raise InputError(f"cannot be written: {error}", path) from None
+            raise OSError(str(error)) from None
         temporary.chmod(mode)  # safetensors makes its files private

@@ -10,7 +10,7 @@ import torch
 from distill.base.folders import WEIGHTS, ModelConfig
 from distill.encoding.batches import Batch
 from distill.encoding.scores import Scores
-from distill.model.devices import choose_device, mixed_precision, suitable_batch
+from distill.model.devices import choose_device, mixed_precision, suitable_batch, using_threads
 from distill.model.network import Network
 
 
@@ -30,8 +30,8 @@ class TorchBackend:
 
     @torch.no_grad()
     def score(self, batch: Batch[np.ndarray]) -> Scores:
-        torch.set_num_threads(self._threads)
         device = self._network.device
-        with mixed_precision(device) if device.type == "cuda" else nullcontext():
+        precision = mixed_precision(device) if device.type == "cuda" else nullcontext()
+        with using_threads(self._threads), precision:
             scores = self._network(self._network.tensors(batch))
         return {name: values.float().cpu().numpy() for name, values in scores.items()}

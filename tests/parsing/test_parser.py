@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -91,6 +92,12 @@ def test_batch_order_and_threads_do_not_change_the_analysis(parser, tiny_run):
     together = analyses(parser.parse_tokens(forms))
     alone = analyses(list(other.parse_tokens(forms[::-1]))[::-1])
     assert sum(a != b for a, b in zip(together, alone, strict=True)) <= len(alone) // 1000
+
+
+def test_a_checkpoints_threads_are_its_own(tiny_run):
+    before = torch.get_num_threads()
+    distill.load(tiny_run / "student", threads=before + 1).parse("We sat.")
+    assert torch.get_num_threads() == before
 
 
 def test_no_gold_value_leaks_from_conllu(parser, dev_sentences):
