@@ -56,7 +56,7 @@ class Recipe(BaseModel):
         written = read_toml(path)
 
         def refuse(cause: str, key: str) -> InputError:
-            if key in settings or (settings and not key):
+            if key in settings:
                 return InputError(cause, "--set")
             return InputError(cause, path, line_of(key, path))
 
@@ -70,9 +70,15 @@ class Recipe(BaseModel):
             return cls(**{**read_toml(_find("default", cls.folder)), **written, **settings})
         except ValidationError as error:
             fault = error.errors()[0]
-            key = str(fault["loc"][0]) if fault["loc"] else ""
             cause = fault["msg"].removeprefix("Value error, ")
-            raise refuse(f"{key} = {fault['input']!r}: {cause}" if key else cause, key) from None
+            if fault["loc"]:
+                key = str(fault["loc"][0])
+                raise refuse(f"{key} = {fault['input']!r}: {cause}", key) from None
+            clashing = re.findall(r"(\w+) = ", cause)
+            key = next(
+                (one for given in (settings, written) for one in clashing if one in given), ""
+            )
+            raise refuse(cause, key) from None
 
     def to_toml(self) -> str:
         """Every key, so that no later default can change it. These values are JSON's too."""

@@ -1,24 +1,29 @@
 """What the teacher and student stages both do around the training loop."""
 
+import shutil
 import uuid
 from collections.abc import Callable, Sequence
 from typing import Literal, get_args
 
+from distill.base.files import write_text
 from distill.base.folders import GraphMethod, TreebankRecord
 from distill.encoding.decoding import Decoder
 from distill.model.checkpoint import Checkpoint
 from distill.model.torch_backend import TorchBackend
 from distill.parsing.inputs import without_annotation
-from distill.reporting.measure import accuracy
+from distill.reporting.measure import accuracy, rounded
 from distill.training.progress import say
 from distill.training.stored_splits import count_words, sample_of, store_splits
 from distill.training.treebank import Treebank
+from distill.ud.conllu import read_conllu
 from distill.ud.scoring import score
 from distill.ud.sentence import Sentence
 
 _DEV_SAMPLE_WORDS = 1000
 _GRAPH_SAMPLE_WORDS = 4000
 _CALIBRATION_WORDS = 6000
+_PARSED = "parsed"
+_SENTENCES_A_PART = 300
 
 
 def treebank_record(treebank: Treebank, *, split: str, seed: int) -> TreebankRecord:
@@ -68,17 +73,30 @@ def dev_scorer(model: Checkpoint, treebank: Treebank) -> Callable[[], float]:
     return lambda: accuracy(parser, sample)["LAS"]
 
 
+def _parse_in_parts(model: Checkpoint, gold: Sequence[Sentence]) -> list[Sentence]:
+    """Each part is saved, since a teacher can take many minutes over a large test set."""
+    parser, parsed = model.parser(), list[Sentence]()
+    for start in range(0, len(gold), _SENTENCES_A_PART):
+        path = model.folder / _PARSED / f"{start}.conllu"
+        if not path.exists():
+            part = parser.reannotate(gold[start : start + _SENTENCES_A_PART])
+            write_text(path, "".join(sentence.to_conllu() for sentence in part))
+        parsed += read_conllu(path)
+    return parsed
+
+
 def score_and_save(model: Checkpoint, treebank: Treebank) -> None:
     config = model.config
     if config.graph and (sample := _graph_sample(treebank)):
         by_method = scores_by_method(model, sample)
         config.graph.method = max(by_method, key=lambda method: by_method[method]["ELAS"])
     config.split, gold = scored_split(treebank)
-    config.scores = accuracy(model.parser(), gold)
+    config.scores = rounded(score(gold, _parse_in_parts(model, gold)))
     if config.kind == "teacher":
         config.teacher_scores = config.scores
     config.identity = uuid.uuid4().hex[:12]
     calibration = sample_of(treebank.train, _CALIBRATION_WORDS)
     store_splits(model.folder, dev=treebank.dev, test=treebank.test, calibration=calibration)
     model.save()
+    shutil.rmtree(model.folder / _PARSED)
     say(f"{config.kind}: {config.split} LAS {config.scores['LAS']:.2f}, saved in {model.folder}")

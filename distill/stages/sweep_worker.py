@@ -24,7 +24,7 @@ from distill.training.study import Claim, SharedStudy
 logger = logging.getLogger(__name__)
 
 _MOST_REJECTIONS = 60  # in a row
-_MOST_KILLS = 5
+_MOST_KILLS = 5  # without a save between them
 _SPEED_ALLOWANCE = 1.15  # an untrained parser tries more lemma rules
 
 
@@ -70,9 +70,12 @@ class Worker:
 
     def _run(self, claim: Claim) -> TrialState:
         trial, clock, values = claim.trial, Clock(), None
-        if (earlier := claim.folder / "student" / JOB).exists():
-            clock.charge(JobRecord.read(earlier).seconds)
-        n_kills = trial.user_attrs.get("kills", 0)
+        earlier = claim.folder / "student" / JOB
+        saved = JobRecord.read(earlier).seconds if earlier.exists() else 0
+        clock.charge(saved)
+        has_advanced = saved > trial.user_attrs.get("started_from", 0)
+        n_kills = 0 if has_advanced else trial.user_attrs.get("kills", 0)
+        trial.set_user_attr("started_from", saved)
         trial.set_user_attr("kills", n_kills + 1)  # taken back, unless this process dies
         try:
             if n_kills >= _MOST_KILLS:

@@ -18,7 +18,7 @@ from distill.encoding.graph_labels import (
     collect_tree_templates,
     template_graph,
 )
-from distill.encoding.labels import TAG_TASKS, Annotation, collect_labels
+from distill.encoding.labels import Annotation, collect_labels
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.pieces import PieceSplitter
 from distill.encoding.tree_priors import count_priors
@@ -42,7 +42,7 @@ from distill.training.loss import Objective
 from distill.training.segmenter import train_segmenter
 from distill.training.stored_splits import count_words, sample_of, store_splits
 from distill.training.streams import BatchStream
-from distill.training.targets import annotations_of, gold_examples
+from distill.training.targets import annotations_of, gold_examples, warn_of_missing_tasks
 from distill.training.treebank import Treebank, load_treebank
 
 logger = logging.getLogger(__name__)
@@ -215,9 +215,7 @@ class TeacherStage:
                 tree_templates=collect_tree_templates(train, graphs),
                 priors=count_priors(train, graphs, config.labels["deprel"]),
             )
-        missing = [task for task in TAG_TASKS if task not in config.labels]
-        if missing := missing + ([] if templates else ["enhanced dependencies"]):
-            logger.warning("The treebank has no %s; the parser writes _ there.", ", ".join(missing))
+        warn_of_missing_tasks(self.treebank, annotations)
         splitter = PieceSplitter(self.pretrained.tokenizer())
         _warn_of_unknown_pieces(splitter, self._sample(20_000))
         network = Network(config, self.pretrained.encoder()).to(self.device)

@@ -2,8 +2,7 @@
 
 import logging
 import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,19 +12,19 @@ from filelock import FileLock, Timeout
 
 from distill.base.clock import Clock
 from distill.base.errors import InputError
-from distill.base.files import check_writable
-from distill.base.folders import JOB, RESUME, Stored
+from distill.base.files import TEMPORARY_PREFIX, check_writable, remove_leftovers
+from distill.base.folders import JOB, RESUME, TREEBANK, Stored
 from distill.model.memory import keep_freed_memory
 
 logger = logging.getLogger(__name__)
 
 _ADVICE = "repeat the earlier command, or name another --out"
 _LOCK = ".lock"
-_LEFTOVERS = ".tmp*"  # what a killed process was still writing
 
 
 class JobRecord(Stored):
     settings: dict[str, Any]
+    adjustable: list[str] = []  # settings that may change, since they made the run fail
     corpora: list[str] = []
     seconds: float = 0
     # What the last finished start had to work with. More of either opens the job again.
@@ -56,11 +55,24 @@ class Job:
         self.record.finished = False
         self._write()
 
+    def allow_changes(self, keys: Iterable[str]) -> None:
+        self.record.adjustable = sorted({*self.record.adjustable, *keys})
+        if self.parent:
+            stage = self.record.settings["command"]
+            self.parent.allow_changes(f"{stage}.{key}" for key in self.record.adjustable)
+        self.record.write(self.folder / JOB)
+
     def finish(self, text: str = "") -> None:
         self.record.finished, self.record.text = True, text
+        self._forbid_changes()
         self.record.budget = self.clock.budget if self.clock.is_limited else None
         self._write()
         (self.folder / RESUME).unlink(missing_ok=True)
+
+    def _forbid_changes(self) -> None:
+        if self.record.adjustable and self.parent:
+            self.parent.record.adjustable = []
+        self.record.adjustable = []
 
     def _write(self) -> None:
         self.record.seconds = self.clock.spent
@@ -83,7 +95,7 @@ def open_job(
     folder = Path(out)
     check_writable(folder)
     new_folders = [path for path in (folder, *folder.parents) if not path.exists()]
-    if not new_folders and not (folder / JOB).exists() and _contents(folder):
+    if not new_folders and not (folder / JOB).exists() and contents_of(folder):
         raise InputError("holds other files; name a new or empty folder", folder)
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -94,7 +106,7 @@ def open_job(
         with lock:
             yield _take_up(Job(folder, JobRecord(settings=dict(settings)), clock, parent), corpora)
     except InputError:
-        if _contents(folder) <= {JOB}:
+        if contents_of(folder) <= {JOB}:
             for name in (JOB, _LOCK):
                 (folder / name).unlink(missing_ok=True)
             for path in new_folders:
@@ -113,8 +125,9 @@ def refuse_changes(
 
 def _take_up(job: Job, corpora: Sequence[str]) -> Job:
     asked = job.record.settings
-    if _contents(job.folder) > {JOB}:
+    if contents_of(job.folder) > {JOB}:
         job.record = JobRecord.read(job.folder / JOB)
+        job.record.settings.update({key: asked.get(key) for key in job.record.adjustable})
         refuse_changes(job.record.settings, asked, job.folder)
         for name in job.record.corpora:
             if name not in corpora:
@@ -122,12 +135,14 @@ def _take_up(job: Job, corpora: Sequence[str]) -> Job:
         job.clock.charge(job.record.seconds)
         if job.record.finished:  # in case it was killed just as it finished
             (job.folder / RESUME).unlink(missing_ok=True)
-        for leftover in job.folder.glob(_LEFTOVERS):
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+    remove_leftovers(job.folder)
+    remove_leftovers(job.folder / TREEBANK)
     job.record.corpora = list(corpora)
     job.record.write(job.folder / JOB)
     return job
 
 
-def _contents(folder: Path) -> set[str]:
-    return {name for name in os.listdir(folder) if not name.startswith((_LOCK, ".tmp", ".DS_"))}
+def contents_of(folder: Path) -> set[str]:
+    """The names in it, but for our own lock and temporary files, and the Finder's."""
+    ignored = _LOCK, TEMPORARY_PREFIX, ".DS_"
+    return {name for name in os.listdir(folder) if not name.startswith(ignored)}

@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, Self
@@ -19,6 +20,7 @@ INDEX = "index.json"
 Source = Literal["treebank", "corpus", "variations"]
 
 _SHARDS_A_POOL = 8
+_OTHER_OPEN_FILES = 256
 
 
 class Shard(BaseModel):
@@ -42,6 +44,15 @@ class ShardText(Stored):
 
 def text_hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+
+
+def _allow_open_files(count: int) -> None:
+    """A mapped array keeps its file open, and macOS allows only 256 unless it is asked for more."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(count, most)), most))
 
 
 class LabelCache:
@@ -95,6 +106,7 @@ class LabelCache:
             yield from self._text(shard).sentences
 
     def examples(self, shards: Sequence[Shard]) -> list[Example]:
+        _allow_open_files(2 * len(shards) + _OTHER_OPEN_FILES)
         examples: list[Example] = []
         for shard in shards:
             forms = self._text(shard).sentences

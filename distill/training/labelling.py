@@ -4,7 +4,8 @@ import logging
 import math
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise
 
 from distill.base.clock import Clock
 from distill.parsing.segmenter import Segmenter
@@ -17,9 +18,10 @@ from distill.ud.sentence import Sentence
 
 logger = logging.getLogger(__name__)
 
-# A line's hash, and the words of its sentences.
+# The hash of a line, or of a part of a long one, and the words of its sentences.
 Passage = tuple[int, list[list[str]]]
 
+_PASSAGE_SENTENCES = 100
 _SHARD_WORDS = 8000
 _FIRST_SHARD_WORDS = 1000  # before the speed is known
 _SHARD_SECONDS = 60
@@ -35,13 +37,17 @@ class CorpusSentences:
         self._segmenter = segmenter
         self._held_out = {sentence_key(sentence.text) for sentence in held_out}
 
-    def passages(self, texts: Iterable[str], *, skip: set[int] | None = None) -> Iterator[Passage]:
+    def passages(self, texts: Iterable[str], *, skip: Container[int] = ()) -> Iterator[Passage]:
+        """A book on one line comes in parts. The last has the line's own hash."""
         for text in texts:
-            key = text_hash(text)
-            if not (skip and key in skip) and self._is_new(text):
-                sentences = self._segmenter.segment(text)
-                if kept := [one.forms for one in sentences if self._is_new(one.text)]:
-                    yield key, kept
+            whole = text_hash(text)
+            if whole in skip or not self._is_new(text):
+                continue
+            kept = (one.forms for one in self._segmenter.segment(text) if self._is_new(one.text))
+            parts = chain(_in_lists(kept, _PASSAGE_SENTENCES), [[]])
+            for number, (part, following) in enumerate(pairwise(parts), 1):
+                if (key := whole ^ number if following else whole) not in skip:
+                    yield key, part
 
     def sentences(self, texts: Iterable[str]) -> Iterator[list[str]]:
         return (forms for _, sentences in self.passages(texts) for forms in sentences)
@@ -54,6 +60,11 @@ class CorpusSentences:
         is_held_out = sentence_key(text) in self._held_out
         self._n_left_out += is_held_out
         return not is_held_out
+
+
+def _in_lists(sentences: Iterator[list[str]], size: int) -> Iterator[list[list[str]]]:
+    while part := list(islice(sentences, size)):
+        yield part
 
 
 def treebank_passages(
@@ -92,7 +103,8 @@ def fill_cache(
         return max(clock.spent / clock.budget, total() / min(max_words, expected_words))
 
     open_sources = dict(passages)
-    n_words: float = _FIRST_SHARD_WORDS
+    # Without a budget, a resumed run cuts the shards of an unbroken one.
+    n_words: float = _FIRST_SHARD_WORDS if clock.is_limited or not total() else _SHARD_WORDS
     with show_progress("label", min(done(), 1)) as meter:
         while open_sources and total() < max_words and (clock.left > 0 or not total()):
             start = time.monotonic()

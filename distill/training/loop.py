@@ -22,7 +22,8 @@ from distill.training.resume import RunState, restore_run, save_run
 from distill.training.streams import BatchStream
 from distill.training.targets import Example
 
-_SECONDS_BETWEEN_SAVES = 100
+# With the work before the first step, or the save itself, a kill costs under two minutes.
+_SECONDS_TO_FIRST_SAVE, _SECONDS_BETWEEN_SAVES = 30, 90
 _DEV_TIME_SHARE = 0.015
 
 
@@ -82,22 +83,24 @@ def train(
     for name, stream in curriculum.streams.items():
         stream.position = state.positions.get(name, stream.position)
 
-    def save() -> None:
+    def save(examples: Sequence[Example]) -> None:
+        with torch.no_grad(), mixed_precision(objective.network.device):
+            if not objective(examples).isfinite():  # the last step may have broken the weights
+                raise _diverged(job, state.step)
         state.positions = {name: stream.position for name, stream in curriculum.streams.items()}
         save_run(path, state, objective, optimizer)
         job.save()
 
     objective.train()
-    now = last_save = time.monotonic()
-    next_dev = now + 20
+    now = time.monotonic()
+    next_dev, next_save = now + 20, now + min(_SECONDS_TO_FIRST_SAVE, _SECONDS_BETWEEN_SAVES)
     with show_progress(stage, state.done) as meter, _deferred_interrupt() as interrupted:
         while state.done < 1:
             torch.manual_seed(seed * 1_000_003 + state.step)  # no generator state to save
             examples = curriculum.draw(state.step, state.done)
             _set_rates(optimizer, schedule, state)
             if not math.isfinite(take_step(objective, optimizer, examples, schedule.clip_norm)):
-                cause = f"the loss is not a number at step {state.step}"
-                raise InputError(f"{cause}; lower learning_rate, with a new --out", job.folder)
+                raise _diverged(job, state.step)
 
             n_words = sum(len(example.forms) for example in examples)
             before, now = now, time.monotonic()
@@ -105,20 +108,27 @@ def train(
             state.done = schedule.advance(
                 state.done, n_words=n_words, seconds=now - before, seconds_left=job.clock.left
             )
-            if interrupted.is_set():
-                save()
-                raise KeyboardInterrupt
-            if now - last_save > _SECONDS_BETWEEN_SAVES:
-                save()
-                last_save = now
-            elif now > next_dev and state.done < 1:
+            if interrupted.is_set() or now > next_save or state.done == 1:
+                save(examples)
+                if interrupted.is_set():
+                    raise KeyboardInterrupt
+                next_save = now + _SECONDS_BETWEEN_SAVES
+            elif now > next_dev:
                 objective.eval()
                 meter.dev_las = dev_las()
                 objective.train()
                 next_dev = now + (time.monotonic() - now) / _DEV_TIME_SHARE
             meter.advance(n_words, state.done)
-    save()
     objective.eval()
+
+
+def _diverged(job: Job, step: int) -> InputError:
+    cause, settings = f"the loss is not a number at step {step}", job.record.settings
+    if rates := [key for key in settings if key.endswith("learning_rate")]:  # not in a sweep
+        job.allow_changes(rates)
+        key = f"{settings['command']}.learning_rate" if job.parent else "learning_rate"
+        cause += f"; repeat the command with a lower --set {key}, to go on from the last good save"
+    return InputError(cause, job.folder)
 
 
 def take_step(

@@ -1,5 +1,6 @@
 """A sweep's Optuna study: where it is stored, and which trial a worker takes next."""
 
+import os
 import re
 import time
 import uuid
@@ -17,10 +18,10 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import FrozenTrial, TrialState
 
 from distill.base.errors import InputError
-from distill.base.files import check_writable
+from distill.base.files import check_writable, remove_leftovers
 from distill.base.folders import FORMAT_VERSION, Stored
 from distill.base.recipes import StudentRecipe
-from distill.training.job import refuse_changes
+from distill.training.job import contents_of, refuse_changes
 from distill.training.search_space import SearchSpace
 
 JOURNAL = "study.log"
@@ -55,7 +56,7 @@ class SharedStudy:
         self, out: Path, storage: str | None, name: str, settings: Mapping[str, Any]
     ) -> None:
         check_writable(out)
-        if any(_visible(out)) and not (out / _HOME).exists():
+        if out.exists() and contents_of(out) and not (out / _HOME).exists():
             raise InputError("holds other files; name a new or empty folder", out)
         self._out = out
         self._place = _without_password(storage or str(out / JOURNAL))
@@ -63,6 +64,7 @@ class SharedStudy:
             self._storage = _open_storage(storage)
         out.mkdir(parents=True, exist_ok=True)
         with self.alone():
+            remove_leftovers(out)
             if not (out / _HOME).exists():
                 _Home(identity=uuid.uuid4().hex, study=name).write(out / _HOME)
             self._home = _Home.read(out / _HOME)
@@ -109,6 +111,7 @@ class SharedStudy:
             return
         number, lock = found
         try:
+            remove_leftovers(self._folder(number))
             trial_id = self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
             trial = optuna.Trial(self.study, trial_id)
             trial.set_user_attr("home", self._home.identity)
@@ -191,15 +194,28 @@ class SharedStudy:
         return lock
 
 
-def _visible(folder: Path) -> Iterator[Path]:
-    return (path for path in folder.glob("*") if not path.name.startswith("."))
+class _MendingLock(JournalFileOpenLock):
+    """A full disk can leave half a line, after which Optuna could read no other."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._path = path
+
+    def acquire(self) -> bool:
+        super().acquire()
+        with open(self._path, "rb+") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            if file.read() not in (b"", b"\n"):
+                file.seek(0)
+                file.truncate(file.read().rfind(b"\n") + 1)
+        return True
 
 
 def _open_storage(storage: str) -> BaseStorage:
     """A URL is a database, and anything else a journal file."""
     try:
         if "://" not in storage:
-            return JournalStorage(JournalFileBackend(storage, JournalFileOpenLock(storage)))
+            return JournalStorage(JournalFileBackend(storage, _MendingLock(storage)))
         for _ in range(2):  # workers that start together may collide in making its tables
             try:
                 return RDBStorage(storage)

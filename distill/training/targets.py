@@ -3,14 +3,16 @@
 Gold labels, a teacher's labels and blends of both take this one form, so one loss serves all.
 """
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from distill.encoding.graph_labels import GRAPH_TASK, template_graph
-from distill.encoding.labels import Annotation, LabelSets, annotation_of
+from distill.encoding.labels import TAG_TASKS, Annotation, LabelSets, annotation_of
 from distill.encoding.lexicon import Lexicon
 from distill.training.graph_targets import (
     GRAPH_FIELDS,
@@ -20,6 +22,8 @@ from distill.training.graph_targets import (
     set_gold_edges,
 )
 from distill.training.treebank import Treebank
+
+logger = logging.getLogger(__name__)
 
 N_CANDIDATES = 6
 
@@ -59,6 +63,22 @@ def annotations_of(treebank: Treebank, lexicon: Lexicon) -> list[Annotation]:
         has_features = any(word.feats != "_" for one in sentences for word in one.words)
         annotations += [annotation_of(one, lexicon, has_features=has_features) for one in sentences]
     return annotations
+
+
+def warn_of_missing_tasks(treebank: Treebank, annotations: Sequence[Annotation]) -> None:
+    """Once for what no source has, and once for each source that lacks something more."""
+    remaining, lacks = iter(annotations), []
+    for sentences in treebank.train_by_source():
+        own = list(islice(remaining, len(sentences)))
+        tasks = [task for task in TAG_TASKS if not any(any(one[task]) for one in own)]
+        has_graphs = any(one.words[0].deps != "_" for one in sentences)
+        lacks.append(tasks + ["enhanced dependencies"] * (not has_graphs))
+    if nowhere := [task for task in lacks[0] if all(task in others for others in lacks)]:
+        logger.warning("The treebank has no %s; the parser writes _ there.", ", ".join(nowhere))
+    for number, tasks in enumerate(lacks, 1):
+        if masked := [task for task in tasks if task not in nowhere]:
+            message = "Treebank %d has no %s; the parser learns that from the others."
+            logger.warning(message, number, ", ".join(masked))
 
 
 def gold_examples(

@@ -31,7 +31,7 @@ def test_a_file_from_windows_and_settings_lie_over_the_default(tmp_path):
         ("layers = 'six'", "mine.toml:1: layers = 'six'"),
         ("layers = 0", "mine.toml:1: layers = 0"),
         ("learning_rate = nan", "mine.toml:1: learning_rate"),
-        ("layers = 5", "mine.toml: groups = 3 does not divide layers = 5"),
+        ("layers = 5", "mine.toml:1: groups = 3 does not divide layers = 5"),
         ("heads = 5", "heads = 5 does not divide hidden"),
         ("\n\nlayers 6", "mine.toml:3: not valid TOML"),
         ("format_version = 9", "mine.toml:1: recipe format 9 needs a newer"),

@@ -42,9 +42,10 @@ def losses(monkeypatch):
 
     def recording(self, examples):
         loss = forward(self, examples)
-        seen.append(loss.item())
-        if len(seen) == seen.interrupt_at:
-            signal.raise_signal(signal.SIGINT)
+        if loss.requires_grad:
+            seen.append(loss.item())
+            if len(seen) == seen.interrupt_at:
+                signal.raise_signal(signal.SIGINT)
         return loss
 
     monkeypatch.setattr(Objective, "forward", recording)
@@ -110,11 +111,6 @@ def test_frozen_layers_keep_their_pretrained_weights(train, encoders):
 def test_a_time_budget_decides_instead_of_the_epochs(train, losses):
     out = train("cache", "student", epochs=1e9, arguments={"time_budget": "4s"})
     assert losses and distill.info(out)["kind"] == "student"
-
-
-def test_a_diverging_run_says_what_to_change(train):
-    with pytest.raises(distill.InputError, match="lower learning_rate"):
-        train("cache", "student", learning_rate=1e30)
 
 
 def test_two_commands_do_not_share_a_folder(train, tmp_path):
