@@ -1,9 +1,11 @@
 import io
+import os
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import distill
@@ -13,6 +15,10 @@ from distill.ud.conllu import read_conllu
 from tests import tiny
 
 ROOT = Path(__file__).parent.parent
+
+# Tiny models gain nothing from threads, and those of two test workers would wait for each other.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")

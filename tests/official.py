@@ -1,12 +1,12 @@
-"""The official validator."""
+"""The official validator, as `udvalidate --lang ud --level 2`."""
 
-import subprocess
-import sys
+import io
+
+from udtools.validator import Validator
 
 
-def assert_valid(conllu, tmp_path):
-    path = tmp_path / "validated.conllu"
+def assert_valid(conllu, folder):
+    path, report = folder / "validated.conllu", io.StringIO()
     path.write_text(conllu, encoding="utf-8", newline="\n")
-    command = [sys.executable, "-m", "udtools.cli", "--lang", "ud", "--level", "2", path]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert "*** PASSED ***" in result.stderr + result.stdout, result.stderr[:2000]
+    state = Validator(lang="ud", level=2, output=report).validate_files([str(path)])
+    assert state.passed(), report.getvalue()[:2000]

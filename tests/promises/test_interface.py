@@ -1,0 +1,96 @@
+"""`interface.txt` lists what programs may rely on. Lines may be added to it, and never removed.
+
+To add what is new: python -m tests.promises.test_interface
+"""
+
+import dataclasses
+import inspect
+from importlib import import_module
+from pathlib import Path
+from typing import Literal, get_args, get_origin, get_type_hints
+
+import typer
+
+import distill
+from distill.cli.main import _app
+
+LISTED = Path(__file__).with_name("interface.txt")
+MEMBERS = {
+    "InputError": [],
+    "Parser": ["parse", "parse_many", "parse_tokens"],
+    "Sentence": ["id", "text", "tokens", "to_conllu", "to_json"],
+    "Token": [],
+    "Word": [],
+}
+
+
+def arguments_of(name, function):
+    """The count of required ones is a fact too, since one more would break every caller."""
+    parameters = inspect.signature(function).parameters.values()
+    yield f"{name}() requires {[one.name for one in parameters if one.default is one.empty]}"
+    for place, one in enumerate(parameters):
+        yield f"{name}({one.name})"
+        if one.kind is not one.KEYWORD_ONLY:
+            yield f"{name}({one.name}) stands at {place}"
+        if one.default is not one.empty:
+            yield f"{name}({one.name}) defaults to {one.default!r}"
+
+
+def python_facts():
+    for name in distill.__all__:
+        thing = getattr(distill, name)
+        if not inspect.isclass(thing):
+            yield from arguments_of(name, thing)
+            continue
+        yield f"class {name}"
+        if dataclasses.is_dataclass(thing):
+            fields = enumerate(dataclasses.fields(thing))
+            yield from (f"{name}.{field.name} is field {place}" for place, field in fields)
+        for member in MEMBERS[name]:
+            if isinstance(getattr(thing, member), property):
+                yield f"{name}.{member} is a property"
+            else:
+                yield from arguments_of(f"{name}.{member}", getattr(thing, member))
+
+
+def choices(hint):
+    if get_origin(hint) is Literal:
+        return get_args(hint)
+    return [choice for part in get_args(hint) for choice in choices(part)]
+
+
+def command_facts():
+    for name, command in typer.main.get_command(_app(None)).commands.items():
+        hints = get_type_hints(import_module(f"distill.cli.{name}").command)
+        required = [one.opts[0] for one in command.params if one.required]
+        yield f"distill {name} requires {required}"
+        for place, one in enumerate(command.params):
+            start = f"distill {name} {one.opts[-1]}"
+            yield from (f"distill {name} {flag}" for flag in one.opts)
+            if one.param_type_name == "argument":
+                yield f"{start} stands at {place}"
+            if one.multiple or one.nargs == -1:
+                yield f"{start} repeats"
+            if one.default is not None:
+                yield f"{start} defaults to {one.default!r}"
+            yield from (f"{start} takes {choice}" for choice in choices(hints[one.name]))
+
+
+def facts():
+    return {*python_facts(), *command_facts()}
+
+
+def listed():
+    return set(LISTED.read_text(encoding="utf-8").splitlines())
+
+
+def test_all_that_is_listed_still_holds():
+    assert sorted(listed() - facts()) == []
+
+
+def test_all_that_is_public_is_listed():
+    assert sorted(facts() - listed()) == []
+
+
+if __name__ == "__main__":
+    LISTED.write_text("".join(f"{line}\n" for line in sorted(listed() | facts())), encoding="utf-8")

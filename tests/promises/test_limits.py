@@ -1,0 +1,56 @@
+"""The stated limits. `benchmarks/growth.py` has the slow cases."""
+
+import resource
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+import distill
+from distill.base.folders import read_config
+from distill.training.label_cache import LabelCache
+from distill.ud.conllu import parse_conllu
+
+SHORT = "De kat slaapt op de mat .".split(" ")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+def test_the_longest_sentence_among_short_ones_fits_in_2_gib():
+    given = [SHORT] * 200 + [(SHORT * 1000)[:5000]] + [SHORT] * 200
+    command = f"{shlex.quote(sys.executable)} -m distill parse nl --input tokens --threads 2"
+    printed = subprocess.check_output(
+        ["bash", "-c", f"ulimit -v {2 * 2**20} && {command}"],
+        input="\n".join(map(" ".join, given)),
+        text=True,
+    )
+    sentences = list(parse_conllu(printed.split("\n"), source="output"))
+    assert [one.forms for one in sentences] == given
+    assert all([word.head for word in one.words].count(0) == 1 for one in sentences)
+
+
+@pytest.mark.parametrize("kind", ["tokens", "lines", "conllu"])
+def test_a_longer_sentence_is_refused(refusal, tmp_path, kind):
+    rows = "".join(f"{number}\tkat" + "\t_" * 8 + "\n" for number in range(1, 5002))
+    path = tmp_path / "long.txt"
+    path.write_text("\n" + (rows if kind == "conllu" else "kat " * 5001))
+    message = refusal("parse", "nl", path, input=kind)
+    assert message.startswith(f"{path}:2: the sentence has more than 5,000 words")
+
+
+def test_the_limit_can_be_moved(cli):
+    cli("parse", "nl", "--input", "tokens", "--max-words", 6, stdin=" ".join(SHORT), status=2)
+    [sentence] = distill.load("nl", max_words=7).parse_tokens([SHORT])
+    assert sentence.forms == SHORT
+
+
+def test_a_treebank_may_have_more_shards_than_a_process_has_files(tiny_run):
+    cache = LabelCache.open(tiny_run / "labels", read_config(tiny_run / "teacher").identity)
+    shard = cache.shards("treebank")[0]
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        n_words = sum(len(example.targets) for example in cache.examples([shard] * 200))
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert n_words == 200 * shard.n_words

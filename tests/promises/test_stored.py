@@ -1,0 +1,67 @@
+"""What any release has saved still opens, whole, and can be worked on."""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import distill
+from distill.base.folders import FORMAT_VERSION, read_config
+from distill.base.recipes import RECIPE_FORMAT, StudentRecipe
+from distill.training.label_cache import LabelCache
+from tests.promises.make_stored import SWEEP, TAUGHT
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture(autouse=True, params=range(1, 1 + max(FORMAT_VERSION, RECIPE_FORMAT)))
+def in_a_copy(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(STORED / f"format-{request.param}", tmp_path / "stored"))
+
+
+def agreement(model, earlier):
+    sentences = distill.parse(model, "text.txt")
+    Path("now.conllu").write_text("".join(one.to_conllu() for one in sentences), encoding="utf-8")
+    return min(distill.evaluate(earlier, "now.conllu").values())
+
+
+@pytest.mark.parametrize("model", ["teacher", "student", "parser"])
+def test_a_model_parses_as_it_did(model):
+    assert agreement(model, f"{model}.conllu") > 97  # processors round differently
+
+
+def test_a_checkpoint_exports_as_it_did():
+    assert agreement(distill.export("student", out="new", precision="fp32"), "student.conllu") > 97
+
+
+def test_a_recipe_keeps_every_value():
+    written = tomllib.loads(Path("recipe.toml").read_text())
+    assert StudentRecipe.load("recipe.toml").model_dump().items() >= written.items()
+
+
+def test_labels_teach_as_they_did_and_grow():
+    new = distill.student(**TAUGHT, recipe="recipe.toml", out="new")
+    assert distill.info(new)["scores"]["UPOS"] > distill.info("student")["scores"]["UPOS"] - 10
+    identity = read_config(Path("teacher")).identity
+    before = list(LabelCache.open(Path("labels"), identity).sentences("corpus"))
+    distill.label(teacher="teacher", corpus="text.txt", out="labels")
+    after = list(LabelCache.open(Path("labels"), identity).sentences("corpus"))
+    assert after[: len(before)] == before and len(before) < len(set(map(tuple, after))) == len(
+        after
+    )
+
+
+def test_an_unfinished_run_goes_on(monkeypatch):
+    monkeypatch.setattr("distill.stages.student.inherit_weights", lambda *_: pytest.fail("anew"))
+    out = distill.student(**TAUGHT, recipe="recipe.toml", out="unfinished")
+    assert distill.info(out)["scores"]["UPOS"] > distill.info("student")["scores"]["UPOS"] - 10
+
+
+def test_a_study_keeps_its_trials_and_takes_more():
+    [before] = json.loads(Path("sweep/front.json").read_text())["trials"]
+    first, second = json.loads((distill.sweep(**SWEEP) / "front.json").read_text())["trials"]
+    kept = ("LAS", "size_mib", "words_per_s", "recipe")
+    assert [first[key] for key in kept] == [before[key] for key in kept]
+    assert second["recipe"]["inner"] == 32 and second["LAS"]
