@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from distill.base.errors import InputError
+    from distill.integrations.service import serve
     from distill.parsing.parser import Parser
     from distill.stages.compare import compare
     from distill.stages.evaluate import evaluate
@@ -41,6 +42,7 @@ __all__ = [
     "parse",
     "report",
     "run",
+    "serve",
     "size",
     "stats",
     "student",
@@ -48,19 +50,20 @@ __all__ = [
     "teacher",
 ]
 
-_CLASS_MODULES = {
+_OUTSIDE_STAGES = {
     "InputError": "base.errors",
     "Parser": "parsing.parser",
     "Sentence": "ud.sentence",
     "Token": "ud.sentence",
     "Word": "ud.sentence",
+    "serve": "integrations.service",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'distill' has no attribute {name!r}")
-    module = _CLASS_MODULES.get(name, f"stages.{name}")
+    module = _OUTSIDE_STAGES.get(name, f"stages.{name}")
     return getattr(import_module(f"distill.{module}"), name)
 
 

@@ -82,22 +82,27 @@ def cli(monkeypatch, capsys):
 
 
 @pytest.fixture
-def browse():
-    """Opens a file in Chromium without a network. The page must ask for nothing and run nothing."""
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("needs chromium on the PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        context = playwright.chromium.launch(executable_path=chromium).new_context(offline=True)
+        yield playwright.chromium.launch(executable_path=chromium)
 
-        def open_page(path):
-            page, requests, faults = context.new_page(), [], []
-            page.on("request", lambda request: requests.append(request.url))
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("console", lambda message: faults.append(message.text))
-            page.goto(path.as_uri())
-            assert (requests, faults) == ([path.as_uri()], [])
-            assert not page.locator("script").count()
-            return page
 
-        yield open_page
+@pytest.fixture
+def browse(browser):
+    """Opens a file in Chromium without a network. The page must ask for nothing and run nothing."""
+    context = browser.new_context(offline=True)
+
+    def open_page(path):
+        page, requests, faults = context.new_page(), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text))
+        page.goto(path.as_uri())
+        assert (requests, faults) == ([path.as_uri()], [])
+        assert not page.locator("script").count()
+        return page
+
+    return open_page

@@ -133,9 +133,11 @@ def write_atomically(path: str | Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def check_not_an_input(target: str | Path, inputs: Iterable[str]) -> None:
-    if any(Path(target).resolve() == Path(one).resolve() for one in inputs):
-        raise InputError("is an input, and would be overwritten", target)
+def check_not_an_input(targets: Iterable[str | Path], inputs: Iterable[str]) -> None:
+    read = {Path(one).resolve() for one in inputs}
+    for target in targets:
+        if Path(target).resolve() in read:
+            raise InputError("is an input, and would be overwritten", target)
 
 
 def write_text(path: str | Path, text: str) -> None:

@@ -1,6 +1,7 @@
 """The format of checkpoint and parser folders, and how a MODEL argument finds one."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -18,6 +19,7 @@ SEGMENTER = "segmenter.udpipe"
 LEXICON = "lexicon.json"
 WEIGHTS = "model.safetensors"
 GRAPH = "model.onnx"
+CARD = "README.md"
 JOB = "job.json"
 RESUME = "resume.safetensors"
 TREEBANK = "treebank"
@@ -132,7 +134,9 @@ class ModelConfig(Stored):
 
 
 def find_model(model: str | Path, *, in_run: str = "parser") -> Path:
-    """The folder that a released name or a path means. In a `run` folder, that is `in_run`."""
+    """The folder that a name or a path means. In a `run` folder, that is `in_run`."""
+    if str(model).startswith("hf:"):
+        return _from_hub(str(model))
     path = Path(model)
     for folder in (path, path / in_run):
         if (folder / CONFIG).is_file():
@@ -145,6 +149,23 @@ def find_model(model: str | Path, *, in_run: str = "parser") -> Path:
     if path.exists():
         raise InputError(f"not a model folder: it has no {CONFIG}", path)
     raise InputError(f"neither a folder nor a released parser ({', '.join(released)})", path)
+
+
+def _from_hub(model: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    named = re.fullmatch(r"hf:([\w.-]+/[\w.-]+)(?:@(\S+))?", model)
+    if not named:
+        raise InputError("a model on the hub is hf:OWNER/NAME, or hf:OWNER/NAME@REVISION", model)
+    files = [CONFIG, TOKENIZER, SEGMENTER, LEXICON, GRAPH, CARD]
+    try:
+        folder = Path(snapshot_download(named[1], revision=named[2], allow_patterns=files))
+    except Exception as error:  # the hub client passes on its HTTP library's errors
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"cannot be downloaded: {cause}", model) from None
+    if not all((folder / name).is_file() for name in files if name != CARD):
+        raise InputError("is not a parser that `distill export` wrote", model)
+    return folder
 
 
 def read_config(folder: Path) -> ModelConfig:

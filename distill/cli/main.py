@@ -13,7 +13,7 @@ from distill.base.errors import InputError
 
 _COMMANDS = (
     *("run", "teacher", "label", "student", "export", "sweep"),
-    *("parse", "evaluate", "report", "compare", "size", "stats", "info"),
+    *("parse", "serve", "evaluate", "report", "compare", "size", "stats", "info"),
 )
 
 
@@ -78,5 +78,7 @@ def _describe(error: Exception) -> tuple[str, int]:
     if isinstance(error, MemoryError):
         return "out of memory; try a smaller batch or a lower --max-words", 2
     if isinstance(error, ModuleNotFoundError):
+        if error.name in ("anyio", "fastapi", "uvicorn"):
+            return f"this command needs {error.name}; install ud-distill with its extra serve", 2
         return f"this command needs {error.name}, which a parse-only install lacks", 2
     return f"{type(error).__name__}: {error} (--debug shows where)", 1

@@ -35,5 +35,5 @@ Split = Annotated[
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="Of the input files, if not UTF-8.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-MODEL_HELP = "A parser, checkpoint or run folder, or a released name such as nl."
+MODEL_HELP = "A parser, checkpoint or run folder, a released name such as nl, or hf:OWNER/NAME."
 Model = Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)]

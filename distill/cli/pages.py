@@ -24,7 +24,7 @@ def check_target(out: str, test: str) -> None:
         return
     if Path(out).is_dir():
         raise InputError("is a folder, not a file", out)
-    check_not_an_input(out, [test])
+    check_not_an_input([out], [test])
     if not Path(out).exists():
         check_writable(Path(out).parent)
 

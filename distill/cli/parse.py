@@ -1,6 +1,6 @@
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,8 +9,10 @@ from xopen import xopen
 
 import distill
 from distill.base.errors import InputError, UnreadableFileError
-from distill.base.files import check_not_an_input, uncompressed_name, write_atomically
+from distill.base.files import check_not_an_input, write_atomically
+from distill.base.folders import find_model, read_config
 from distill.cli import options
+from distill.stages.result_files import plan_results
 
 
 def command(
@@ -31,6 +33,9 @@ def command(
             "-o", "--out", metavar="FILE|DIR", help="A file, or a folder for one result a file."
         ),
     ] = None,
+    compress: Annotated[
+        Literal["gz", "bz2", "xz", "zst"] | None, Option(help="For the results in a folder.")
+    ] = None,
     graph: Annotated[
         Literal["tree", "graph", "ensemble"] | None,
         Option(help="How enhanced dependencies are found; by default, as did best on dev."),
@@ -46,6 +51,7 @@ def command(
 
     \b
     echo "De kat slaapt." | distill parse nl
+    distill parse nl crawl/*.txt.gz -o parsed/ --compress zst --on-error skip
     """
     parser = distill.load(
         model,
@@ -55,7 +61,10 @@ def command(
         max_words=max_words,
         graph=graph,
     )
-    n_skipped = 0
+    sources, n_skipped = files or ["-"], 0
+    is_folder = out is not None and (os.path.isdir(out) or out.endswith(("/", os.sep)))
+    if compress and not is_folder:
+        raise InputError("is for -o DIR/; a single file is compressed by its name", "--compress")
 
     def skip(error: InputError) -> None:
         nonlocal n_skipped
@@ -63,47 +72,44 @@ def command(
         print(f"skipped: {error}", file=sys.stderr)
 
     def skip_record(error: InputError) -> None:
-        if isinstance(error, UnreadableFileError) and (_is_folder(out) or len(files or ()) <= 1):
+        if isinstance(error, UnreadableFileError) and (is_folder or len(sources) == 1):
             raise error  # half of a file's own result would look whole
         skip(error)
 
-    handler = skip_record if on_error == "skip" else None
-    jobs = [
-        (target, distill.parse(parser, sources, input=input, encoding=encoding, on_error=handler))
-        for target, sources in _targets(files or ["-"], out, output).items()
-    ]
-    for target, sentences in jobs:
-        try:
-            _write((s.to_json() if output == "json" else s.to_conllu() for s in sentences), target)
-        except UnreadableFileError as error:
-            if not (handler and _is_folder(out)):
-                raise
-            skip(error)
+    def records(paths: list[str], id_prefix: str = "") -> Iterator[str]:
+        handler = skip_record if on_error == "skip" else None
+        sentences = distill.parse(
+            parser, paths, input=input, encoding=encoding, on_error=handler, id_prefix=id_prefix
+        )
+        return (one.to_json() if output == "json" else one.to_conllu() for one in sentences)
+
+    if out is None or out == "-":
+        _write(records(sources), None)
+    elif not is_folder:
+        check_not_an_input([out], sources)
+        _write(records(sources), Path(out))
+    else:
+        suffix = (".jsonl" if output == "json" else ".conllu") + f".{compress}" * bool(compress)
+        results = plan_results(sources, Path(out), suffix)
+        config = read_config(find_model(model))
+        settings = [config.identity, config.precision, graph, input, encoding, on_error, max_words]
+        jobs = [
+            (one, records([one.source], one.id_prefix))  # which refuses a missing file at once
+            for one in results
+            if not one.is_done(settings)
+        ]
+        if n_done := len(results) - len(jobs):
+            print(f"{n_done} of {len(results)} files were done before", file=sys.stderr)
+        for result, lines in jobs:
+            try:
+                with result.being_written(settings) as path:
+                    _write(lines, path)
+            except UnreadableFileError as error:
+                if on_error == "stop":
+                    raise
+                skip(error)
     if n_skipped:
         print(f"skipped {n_skipped} in all", file=sys.stderr)
-
-
-def _is_folder(out: str | None) -> bool:
-    return out is not None and (os.path.isdir(out) or out.endswith(("/", os.sep)))
-
-
-def _targets(files: list[str], out: str | None, output: str) -> dict[Path | None, list[str]]:
-    """The inputs of each output file. None is standard output."""
-    if out is None or out == "-":
-        return {None: files}
-    targets: dict[Path | None, list[str]] = {}
-    is_folder = _is_folder(out)
-    for file in files:
-        stem = (
-            Path(Path(file).name[: len(uncompressed_name(file))]).stem if file != "-" else "stdin"
-        )
-        name = f"{stem}.{'jsonl' if output == 'json' else 'conllu'}"
-        target = Path(out, name) if is_folder else Path(out)
-        if is_folder and target in targets:
-            raise InputError(f"{targets[target][0]} would be written to {target} too", file)
-        check_not_an_input(target, files)
-        targets.setdefault(target, []).append(file)
-    return targets
 
 
 def _write(records: Iterable[str], target: Path | None) -> None:

@@ -82,22 +82,33 @@ class Parser:
 
     def _annotate_groups(self, groups: Iterable[Group]) -> Iterator[Group]:
         return annotate_groups(
-            _numbered(groups), self._backend, self._batcher, self._decoder, self._batch_pieces
+            _numbered_groups(groups),
+            self._backend,
+            self._batcher,
+            self._decoder,
+            self._batch_pieces,
         )
 
 
-def _numbered(groups: Iterable[Group]) -> Iterator[Group]:
+def numbered(sentences: Iterable[Sentence], *, prefix: str = "") -> Iterator[Sentence]:
+    """Give an id to each that has none."""
+    for number, sentence in enumerate(sentences, 1):
+        _ensure_id(sentence, f"{prefix}{number}")
+        yield sentence
+
+
+def _numbered_groups(groups: Iterable[Group]) -> Iterator[Group]:
     numbers = count(1)
     for group in groups:
         for sentence, number in zip(group, numbers, strict=False):
-            _ensure_id(sentence, number)
+            _ensure_id(sentence, str(number))
         yield group
 
 
-def _ensure_id(sentence: Sentence, number: int) -> None:
+def _ensure_id(sentence: Sentence, name: str) -> None:
     if sentence.id is None:
         comments = sentence.comments
         at = next(
             (i for i, line in enumerate(comments) if line.startswith("# text")), len(comments)
         )
-        comments.insert(at, f"# sent_id = {number}")
+        comments.insert(at, f"# sent_id = {name}")

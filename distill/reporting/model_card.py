@@ -23,7 +23,12 @@ def model_card(config: ModelConfig, size_mib: float) -> str:
     credit = f", annotated by {escape(treebank.contributors)}" if treebank.contributors else ""
     corpora = ", ".join(map(escape, config.corpora))
     text = f"{corpora}, model-labelled by the teacher" if corpora else "none but the treebank's"
-    return f"""# Dependency parser for {name}
+    return f"""---
+library_name: ud-distill
+pipeline_tag: token-classification
+tags: [dependency-parsing, universal-dependencies, onnx]
+---
+# Dependency parser for {name}
 
 A Universal Dependencies segmenter, tagger, lemmatiser and parser, made with ud-distill.
 It has {shape.layers} layers of width {shape.hidden} in {shape.groups} groups and \

@@ -85,9 +85,13 @@ def markdown_page(blocks: Iterable[Block]) -> str:
 
 
 def html_page(title: str, blocks: Iterable[Block]) -> str:
+    return html_document(title, "".join(block.html() for block in blocks))
+
+
+def html_document(title: str, body: str) -> str:
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width">\n<link rel="icon" href="data:,">\n'
         f"<title>{escape_html(title)}</title>\n<style>{_STYLE}</style>\n"
-        f"{''.join(block.html() for block in (Heading(title, 1), *blocks))}</html>\n"
+        f"{Heading(title, 1).html()}{body}</html>\n"
     )

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from rich.cells import cell_len
 
+from distill.reporting.arcs import nesting_levels
 from distill.reporting.pages import Code
 
 Arcs = Sequence[tuple[int, str]]  # each word's head and relation
@@ -52,7 +53,7 @@ class Trees:
             waiting += [(i, depth + 1) for i in range(len(arcs), 0, -1) if arcs[i - 1][0] == word]
 
     def _svg(self, arcs: Arcs) -> str:
-        levels = _levels(arcs)
+        levels = nesting_levels([sorted((i, head or i)) for i, (head, _) in enumerate(arcs, 1)])
         edge = _LEVEL * (max(levels) + 1) + 2
         parts = []
         for index, (form, (head, relation)) in enumerate(zip(self.forms, arcs, strict=True)):
@@ -69,14 +70,3 @@ class Trees:
             )
         width = edge + _RELATION + _LETTER * (1 + max(map(cell_len, self.forms)))
         return f'<svg width="{width}" height="{_ROW * len(arcs)}">{"".join(parts)}</svg>'
-
-
-def _levels(arcs: Arcs) -> list[int]:
-    """How far out each arc swings: past every shorter one that it overlaps."""
-    spans = [sorted((word, head or word)) for word, (head, _) in enumerate(arcs, start=1)]
-    reached, levels = [0] * (len(arcs) + 1), [0] * len(arcs)
-    for index in sorted(range(len(arcs)), key=lambda i: spans[i][1] - spans[i][0]):
-        low, high = spans[index]
-        levels[index] = 1 + max(reached[low:high], default=0)
-        reached[low:high] = [levels[index]] * (high - low)
-    return levels

@@ -7,6 +7,7 @@ from typing import get_args
 from distill.base.errors import InputError
 from distill.base.files import build_folder, check_writable, folder_size_mib
 from distill.base.folders import (
+    CARD,
     CONFIG,
     GRAPH,
     LEXICON,
@@ -26,7 +27,6 @@ from distill.training.stored_splits import read_split
 logger = logging.getLogger(__name__)
 
 _CARRIED = (TOKENIZER, LEXICON, SEGMENTER)
-_CARD = "README.md"
 _NOTABLE_LOSS = 1.0  # LAS
 
 
@@ -37,7 +37,7 @@ def export(checkpoint: str | Path, *, out: str | Path, precision: Precision = "i
     source, target = find_model(checkpoint, in_run="student"), Path(out)
     check_writable(target)
     present = {path.name for path in target.glob("*")}
-    if present and (GRAPH not in present or present - {*_CARRIED, _CARD, CONFIG, GRAPH}):
+    if present and (GRAPH not in present or present - {*_CARRIED, CARD, CONFIG, GRAPH}):
         raise InputError("holds other files than a parser's; name a new or empty folder", target)
 
     model = Checkpoint.load(source)
@@ -51,7 +51,7 @@ def export(checkpoint: str | Path, *, out: str | Path, precision: Precision = "i
         config.write(folder / CONFIG)
         config.scores = accuracy(load(folder), read_split(source, config.split))
         config.write(folder / CONFIG)
-        (folder / _CARD).write_text(model_card(config, folder_size_mib(folder)), encoding="utf-8")
+        (folder / CARD).write_text(model_card(config, folder_size_mib(folder)), encoding="utf-8")
     las, before = config.scores["LAS"], model.config.scores["LAS"]
     if before - las > _NOTABLE_LOSS:
         logger.warning("%s costs this model %.1f LAS; fp32 costs none.", precision, before - las)

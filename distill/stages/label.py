@@ -19,11 +19,12 @@ from distill.training.corpus import check_corpus, corpus_fingerprints, read_corp
 from distill.training.corpus_sources import is_on_hub
 from distill.training.estimates import labelling_cost
 from distill.training.job import Job, open_job
-from distill.training.label_cache import LabelCache, Source
+from distill.training.label_cache import LabelCache, Source, text_hash
 from distill.training.labeller import Labeller
 from distill.training.labelling import CorpusSentences, fill_cache, treebank_passages
 from distill.training.language import warn_if_other_language
 from distill.training.progress import say
+from distill.training.ranks import Ranks
 from distill.training.stored_splits import count_words, read_split
 from distill.training.variations import variation_rounds
 from distill.ud.sentence import Sentence
@@ -46,9 +47,11 @@ def label(
         raise InputError(f"must be 1 or more, not {max_words}", "--max-words")
     folder, config = find_teacher(teacher)
     chosen = choose_device(device)
+    ranks = Ranks.join(chosen)
     text = Corpus(as_list(corpus), seed, encoding)
     text.check(read_split(folder, "train"), is_limited=clock.is_limited or bool(max_words))
-    with open_job(out, label_settings(config.identity, seed), clock, corpora=text.names) as job:
+    settings = label_settings(config.identity, seed)
+    with open_job(out, settings, clock, corpora=text.names, ranks=ranks) as job:
         label_text(folder, text, job, chosen, max_words=max_words or math.inf, announce=True)
     return Path(out)
 
@@ -112,18 +115,19 @@ def label_text(
         cost = labelling_cost(model.config.encoder, device, expected, job.clock.left)
         cost.announce("label", Clock())
 
-    cache = LabelCache.open(job.folder, model.config.identity, create=True)
+    cache = LabelCache.open(job.folder, model.config.identity, create=True, ranks=job.ranks)
     cache.index.corpora = corpus.names
     held_out = chain(read_split(teacher, "dev"), read_split(teacher, "test"))
     sentences = CorpusSentences(model.segmenter(), held_out)
     labeller = Labeller(model)
     n_done = sum(shard.n_words for shard in cache.index.shards)
     labeller.prepare(train, n_words=expected - n_done, seconds=job.clock.left)
+    own_lines = (line for line in corpus.lines() if job.ranks.owns(text_hash(line)))
     fill_cache(
         cache,
         labeller,
         {
-            "corpus": sentences.passages(corpus.lines(), skip=cache.inputs("corpus")),
+            "corpus": sentences.passages(own_lines, skip=cache.inputs("corpus")),
             **treebank_passages(train, cache, seed=corpus.seed, vary=not corpus.sources),
         },
         job.clock,

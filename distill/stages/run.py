@@ -21,6 +21,7 @@ from distill.stages.teacher import TeacherStage
 from distill.training.estimates import forward_seconds, labelling_cost, training_cost
 from distill.training.job import Job, JobRecord, open_job
 from distill.training.label_cache import LabelCache
+from distill.training.ranks import refuse_launcher
 from distill.training.stored_splits import count_words, sample_of
 from distill.training.treebank import load_treebank
 from distill.ud.sentence import Sentence
@@ -50,6 +51,7 @@ def run(
     `teacher` is a recipe or a finished teacher's folder; `student` is a recipe. A key in
     `settings` goes to each recipe that has it, unless it starts with `teacher.` or `student.`.
     """
+    refuse_launcher("run")
     clock = Clock(parse_duration(time_budget))
     out, chosen = Path(out), choose_device(device)
     for_teacher, for_student = split_settings(settings or {})

@@ -50,6 +50,7 @@ from distill.training.labeller import Labeller
 from distill.training.labelling import CorpusSentences, fill_cache, treebank_passages
 from distill.training.loop import ParameterGroup, Schedule, train
 from distill.training.loss import LayerLoss, Objective
+from distill.training.ranks import Ranks
 from distill.training.stored_splits import count_words, sample_of
 from distill.training.streams import BatchStream
 from distill.training.targets import annotations_of, gold_examples
@@ -88,7 +89,8 @@ def student(
     folder, config = find_teacher(teacher)
     loaded = StudentRecipe.load(recipe, settings)
     shape = student_shape(loaded, config.encoder)
-    split = split or config.treebank.split_shares
+    split, chosen = split or config.treebank.split_shares, choose_device(device)
+    ranks = Ranks.join(chosen)
     stage = StudentStage(
         recipe=loaded,
         treebank=load_treebank(
@@ -99,7 +101,7 @@ def student(
         live=Corpus(as_list(corpus), seed, encoding),
         split=split,
         seed=seed,
-        device=choose_device(device),
+        device=chosen,
         command=command_line(
             "student",
             settings,
@@ -115,7 +117,7 @@ def student(
     stage.live.check(stage.treebank.train, is_limited=clock.is_limited)
     if not stage.corpora():
         warn_of_no_corpus()
-    with open_job(out, stage.settings(), clock, corpora=stage.corpora()) as job:
+    with open_job(out, stage.settings(), clock, corpora=stage.corpora(), ranks=ranks) as job:
         if not job.is_done(stage.text()):
             training_cost(shape, stage.device, stage.repeated_words()).announce("student", clock)
             stage.run(job)
@@ -176,7 +178,9 @@ class StudentStage:
         batcher = model.batcher
         n_cached = cache.n_words(cache.text_source)
         share, words = self._plan(job.clock, n_cached)
-        batch_pieces = training_batch(recipe.batch_pieces, self.device, n_words=words)
+        batch_pieces = training_batch(
+            recipe.batch_pieces, self.device, n_words=words / job.ranks.size
+        )
         stream = partial(BatchStream, batcher=batcher, batch_pieces=batch_pieces, seed=self.seed)
         streams = {"treebank": stream(lambda _: gold)}
         if n_cached:
@@ -184,7 +188,8 @@ class StudentStage:
         if self.live.sources:
             n_live = self.live.rough_words(at_most=1e6)
             labeller.prepare(treebank.train, n_words=n_live, seconds=job.clock.left / 2)
-            streams["live"] = stream(LivePools(sentences.sentences(self.live.lines()), labeller))
+            live = sentences.sentences(self.live.lines())
+            streams["live"] = stream(LivePools(live, labeller, job.ranks))
         taught = cache.examples(cache.shards("treebank"))
         curriculum = DistillingCurriculum(
             streams, taught, recipe, treebank_share=share, seed=self.seed
@@ -212,9 +217,10 @@ class StudentStage:
             dev_las=dev_scorer(model, treebank),
         )
         sentences.warn_of_left_out()
-        score_and_save(model, treebank)
-        job.finish(self.text())
-        shutil.rmtree(job.folder / _OWN_LABELS, ignore_errors=True)
+        if job.ranks.is_leader:
+            score_and_save(model, treebank)
+            job.finish(self.text())
+            shutil.rmtree(job.folder / _OWN_LABELS, ignore_errors=True)
 
     def _cached_words(self) -> int:
         return self.cache.n_words(self.cache.text_source) if self.cache else 0
@@ -237,7 +243,8 @@ class StudentStage:
         )
 
     def _label_treebank(self, teacher: Checkpoint, labeller: Labeller, job: Job) -> LabelCache:
-        cache = LabelCache.open(job.folder / _OWN_LABELS, teacher.config.identity, create=True)
+        folder, identity = job.folder / _OWN_LABELS, teacher.config.identity
+        cache = LabelCache.open(folder, identity, create=True, ranks=job.ranks)
         is_wanted = self.recipe.soft_loss or self.recipe.layer_loss
         if is_wanted and not (job.folder / RESUME).exists():
             train, vary = self.treebank.train, not self.live.sources
@@ -263,14 +270,14 @@ class StudentStage:
             model = Checkpoint.load(folder, self.device)
             model.config = model.config.model_copy(update=provenance)
             return model
-        is_resumed = (folder / RESUME).exists()
-        if is_resumed:
-            splitter = PieceSplitter.load(folder / TOKENIZER)
-        else:
+        is_new = job.ranks.is_leader and not (folder / RESUME).exists()  # others copy its weights
+        if is_new:
             more = islice(live.sentences(self.live.lines()), _LIVE_VOCABULARY_SENTENCES)
-            splitter = build_vocabulary(recipe, teacher, count_forms(self.treebank, cache, more))
-            splitter.save(folder / TOKENIZER)
+            forms = count_forms(self.treebank, cache, more)
+            build_vocabulary(recipe, teacher, forms).save(folder / TOKENIZER)
             carry_over(SEGMENTER, teacher.folder, folder)
+        job.ranks.wait()
+        splitter = PieceSplitter.load(folder / TOKENIZER)
 
         split_seed = teacher.config.treebank.split_seed
         model = blank_student(folder, recipe, teacher, splitter)
@@ -283,7 +290,7 @@ class StudentStage:
                 **provenance,
             }
         )
-        if recipe.inherit and not is_resumed:
+        if recipe.inherit and is_new:
             self._inherit(model, teacher, job.clock)
         return model
 

@@ -39,6 +39,7 @@ from distill.training.job import Job, open_job
 from distill.training.labeller import save_state_projection, word_states
 from distill.training.loop import ParameterGroup, Schedule, train
 from distill.training.loss import Objective
+from distill.training.ranks import Ranks
 from distill.training.segmenter import train_segmenter
 from distill.training.stored_splits import count_words, sample_of, store_splits
 from distill.training.streams import BatchStream
@@ -69,7 +70,8 @@ def teacher(
 ) -> Path:
     """Fine-tune a teacher and train the segmenter. Returns the checkpoint's folder."""
     clock = Clock(parse_duration(time_budget))
-    split = split or DEFAULT_SPLIT
+    split, chosen = split or DEFAULT_SPLIT, choose_device(device)
+    ranks = Ranks.join(chosen)
     settings = {**(settings or {}), **({"encoder": str(encoder)} if encoder else {})}
     stage = TeacherStage.prepare(
         TeacherRecipe.load(recipe, settings),
@@ -77,7 +79,7 @@ def teacher(
         clock,
         split=split,
         seed=seed,
-        device=choose_device(device),
+        device=chosen,
         command=command_line(
             "teacher",
             settings,
@@ -87,7 +89,7 @@ def teacher(
             seed=seed,
         ),
     )
-    with open_job(out, stage.settings(), clock) as job:
+    with open_job(out, stage.settings(), clock, ranks=ranks) as job:
         if not job.is_done():
             stage.cost().announce("teacher", clock)
             stage.run(job, stop_after_epochs=not clock.is_limited)
@@ -132,14 +134,18 @@ class TeacherStage:
             annotations = annotations_of(treebank, lexicon)
             model = self._model(job.folder, lexicon, annotations)
             examples = gold_examples(treebank, annotations, model.config.labels)
-            store_splits(job.folder, train=treebank.train)
+            if job.ranks.is_leader:
+                store_splits(job.folder, train=treebank.train)
         job.save()
+        job.ranks.wait()  # for the segmenter
 
         model.network.head.dropout = recipe.dropout
         model.network.head.hidden_dropout = recipe.hidden_dropout
         batcher = model.batcher
         words = self._planned_words() if stop_after_epochs else math.inf
-        batch_pieces = training_batch(recipe.batch_pieces, self.device, n_words=words)
+        batch_pieces = training_batch(
+            recipe.batch_pieces, self.device, n_words=words / job.ranks.size
+        )
         stream = BatchStream(lambda _: examples, batcher, batch_pieces=batch_pieces, seed=self.seed)
         train(
             Objective(
@@ -163,9 +169,10 @@ class TeacherStage:
             seed=self.seed,
             dev_las=dev_scorer(model, treebank),
         )
-        save_state_projection(model, self._sample(_PROJECTION_WORDS))
-        score_and_save(model, treebank)
-        job.finish()
+        if job.ranks.is_leader:
+            save_state_projection(model, self._sample(_PROJECTION_WORDS))
+            score_and_save(model, treebank)
+            job.finish()
 
     def stored_recipe(self) -> dict[str, Any]:
         return {**self.recipe.model_dump(), "encoder": self.pretrained.name}
@@ -182,7 +189,7 @@ class TeacherStage:
         return forward_seconds(self.pretrained.shape, self.device, n_words) + saving
 
     def _segmenter_training(self, job: Job) -> AbstractContextManager[None]:
-        if (job.folder / SEGMENTER).exists():
+        if (job.folder / SEGMENTER).exists() or not job.ranks.is_leader:
             return nullcontext()
         return train_segmenter(
             self.treebank.train,

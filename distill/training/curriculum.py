@@ -3,10 +3,11 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from distill.base.recipes import StudentRecipe
 from distill.training.labeller import Labeller
+from distill.training.ranks import Ranks
 from distill.training.streams import BatchStream
 from distill.training.targets import Example, blend, harden
 
@@ -74,15 +75,17 @@ def treebank_share(wanted: float, *, treebank_words: int, other_words: float) ->
 
 
 class LivePools:
-    """One pass over a corpus, labelled as the student needs it."""
+    """One pass over a corpus, labelled as the student needs it. Each process labels a part."""
 
-    def __init__(self, sentences: Iterator[list[str]], labeller: Labeller) -> None:
+    def __init__(self, sentences: Iterator[list[str]], labeller: Labeller, ranks: Ranks) -> None:
         self._sentences = sentences
         self._labeller = labeller
+        self._ranks = ranks
         self._next = 0
 
     def __call__(self, number: int) -> list[Example]:
         skipped = (number - self._next) * _LIVE_POOL_SENTENCES  # when resuming
         self._next = number + 1
         sentences = islice(self._sentences, skipped, skipped + _LIVE_POOL_SENTENCES)
-        return self._labeller.label(list(sentences))
+        own = list(sentences)[self._ranks.rank :: self._ranks.size]
+        return list(chain.from_iterable(self._ranks.gather(self._labeller.label(own))))

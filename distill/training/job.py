@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from distill.base.errors import InputError
 from distill.base.files import TEMPORARY_PREFIX, check_writable, remove_leftovers
 from distill.base.folders import JOB, RESUME, TREEBANK, Stored
 from distill.model.memory import keep_freed_memory
+from distill.training.ranks import ALONE, Ranks
 
 logger = logging.getLogger(__name__)
 
@@ -39,9 +40,13 @@ class Job:
     record: JobRecord
     clock: Clock
     parent: "Job | None"
+    ranks: Ranks = ALONE
 
     def is_done(self, text: str = "") -> bool:
         """Whether this start brings nothing new. `text` names the text that is on offer."""
+        return self.ranks.follow(self._is_done(text))
+
+    def _is_done(self, text: str) -> bool:
         record, clock = self.record, self.clock
         if not record.finished:
             return False
@@ -60,14 +65,16 @@ class Job:
         if self.parent:
             stage = self.record.settings["command"]
             self.parent.allow_changes(f"{stage}.{key}" for key in self.record.adjustable)
-        self.record.write(self.folder / JOB)
+        if self.ranks.is_leader:
+            self.record.write(self.folder / JOB)
 
     def finish(self, text: str = "") -> None:
         self.record.finished, self.record.text = True, text
         self._forbid_changes()
         self.record.budget = self.clock.budget if self.clock.is_limited else None
         self._write()
-        (self.folder / RESUME).unlink(missing_ok=True)
+        if self.ranks.is_leader:
+            (self.folder / RESUME).unlink(missing_ok=True)
 
     def _forbid_changes(self) -> None:
         if self.record.adjustable and self.parent:
@@ -76,7 +83,8 @@ class Job:
 
     def _write(self) -> None:
         self.record.seconds = self.clock.spent
-        self.record.write(self.folder / JOB)
+        if self.ranks.is_leader:
+            self.record.write(self.folder / JOB)
         if self.parent:
             self.parent.save()
 
@@ -89,10 +97,24 @@ def open_job(
     *,
     corpora: Sequence[str] = (),
     parent: Job | None = None,
+    ranks: Ranks = ALONE,
 ) -> Iterator[Job]:
     """Claim `out`, or take up the job in it. The list of corpora may grow; settings must stay."""
     keep_freed_memory()
-    folder = Path(out)
+    job = Job(Path(out), JobRecord(settings=dict(settings)), clock, parent, ranks)
+    with _claimed(job.folder) if ranks.is_leader else nullcontext():
+        if ranks.is_leader:
+            _take_up(job, corpora)
+        job.record, spent = ranks.follow((job.record, clock.spent))
+        clock.charge(spent - clock.spent)
+        if not all(ranks.gather((job.folder / JOB).exists())):
+            raise InputError("must be a folder that all the machines share", job.folder)
+        yield job
+        ranks.wait()
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[None]:
     check_writable(folder)
     new_folders = [path for path in (folder, *folder.parents) if not path.exists()]
     if not new_folders and not (folder / JOB).exists() and contents_of(folder):
@@ -104,7 +126,7 @@ def open_job(
         raise InputError("another command is writing here", folder) from None
     try:
         with lock:
-            yield _take_up(Job(folder, JobRecord(settings=dict(settings)), clock, parent), corpora)
+            yield
     except InputError:
         if contents_of(folder) <= {JOB}:
             for name in (JOB, _LOCK):
@@ -123,7 +145,7 @@ def refuse_changes(
             raise InputError(f"{key} was {before!r} and is now {asked.get(key)!r}; {advice}", place)
 
 
-def _take_up(job: Job, corpora: Sequence[str]) -> Job:
+def _take_up(job: Job, corpora: Sequence[str]) -> None:
     asked = job.record.settings
     if contents_of(job.folder) > {JOB}:
         job.record = JobRecord.read(job.folder / JOB)
@@ -139,7 +161,6 @@ def _take_up(job: Job, corpora: Sequence[str]) -> Job:
     remove_leftovers(job.folder / TREEBANK)
     job.record.corpora = list(corpora)
     job.record.write(job.folder / JOB)
-    return job
 
 
 def contents_of(folder: Path) -> set[str]:

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from distill.base.errors import InputError
 from distill.base.files import write_atomically
 from distill.base.folders import Stored
+from distill.training.ranks import ALONE, Ranks
 from distill.training.targets import Example, by_sentence
 
 INDEX = "index.json"
@@ -56,20 +57,23 @@ def _allow_open_files(count: int) -> None:
 
 
 class LabelCache:
-    def __init__(self, folder: Path, index: Index) -> None:
+    def __init__(self, folder: Path, index: Index, ranks: Ranks = ALONE) -> None:
         self.folder = folder
         self.index = index
+        self.ranks = ranks  # the processes that fill it
 
     @classmethod
-    def open(cls, folder: Path, teacher: str, *, create: bool = False) -> Self:
+    def open(
+        cls, folder: Path, teacher: str, *, create: bool = False, ranks: Ranks = ALONE
+    ) -> Self:
         if not (folder / INDEX).is_file():
             if create:
-                return cls(folder, Index(teacher=teacher))
+                return cls(folder, Index(teacher=teacher), ranks)
             raise InputError(f"not a folder of labels: it has no {INDEX}", folder)
         index = Index.read(folder / INDEX)
         if index.teacher != teacher:
             raise InputError("was labelled by another teacher; run `distill label` anew", folder)
-        return cls(folder, index)
+        return cls(folder, index, ranks)
 
     @property
     def text_source(self) -> Source:
@@ -83,8 +87,16 @@ class LabelCache:
         return sum(shard.n_words for shard in self.shards(source))
 
     def add(self, source: Source, examples: Sequence[Example], inputs: Sequence[int]) -> None:
-        """A shard counts once the index names it."""
-        name = f"{len(self.index.shards):06}"
+        """A shard from each process that has examples. It counts once the index names it."""
+        for rank, n_words in enumerate(self.ranks.gather(sum(len(e.forms) for e in examples))):
+            if n_words:
+                name = f"{len(self.index.shards):06}"
+                if rank == self.ranks.rank:
+                    self._write(name, examples, inputs)
+                self.index.shards.append(Shard(name=name, source=source, n_words=n_words))
+        self.save()
+
+    def _write(self, name: str, examples: Sequence[Example], inputs: Sequence[int]) -> None:
         targets = np.concatenate([example.targets for example in examples])
         states = np.concatenate([one.states for one in examples if one.states is not None])
         for kind, array in (("targets", targets), ("states", states)):
@@ -92,11 +104,11 @@ class LabelCache:
                 np.save(temporary, array, allow_pickle=False)
         text = ShardText(sentences=[list(one.forms) for one in examples], inputs=list(inputs))
         text.write(self.folder / f"{name}.json")
-        self.index.shards.append(Shard(name=name, source=source, n_words=len(targets)))
-        self.save()
 
     def save(self) -> None:
-        self.index.write(self.folder / INDEX)
+        self.ranks.wait()
+        if self.ranks.is_leader:
+            self.index.write(self.folder / INDEX)
 
     def inputs(self, source: Source) -> set[int]:
         return {key for shard in self.shards(source) for key in self._text(shard).inputs}

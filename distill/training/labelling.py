@@ -70,12 +70,13 @@ def _in_lists(sentences: Iterator[list[str]], size: int) -> Iterator[list[list[s
 def treebank_passages(
     train: Sequence[Sentence], cache: LabelCache, *, seed: int, vary: bool
 ) -> dict[Source, Iterator[Passage]]:
-    """The training sentences that the cache still lacks and, with `vary`, variations of them."""
+    """Our share of the training sentences that the cache lacks and, with `vary`, of variations."""
 
     def unlabelled(source: Source, sentences: Iterable[list[str]]) -> Iterator[Passage]:
         done = cache.inputs(source)
         for forms in sentences:
-            if (key := text_hash("\t".join(forms))) not in done:
+            key = text_hash("\t".join(forms))
+            if key not in done and cache.ranks.owns(key):
                 done.add(key)
                 yield key, [forms]
 
@@ -102,29 +103,29 @@ def fill_cache(
     def done() -> float:
         return max(clock.spent / clock.budget, total() / min(max_words, expected_words))
 
-    open_sources = dict(passages)
+    open_sources, ranks = dict(passages), cache.ranks
     # Without a budget, a resumed run cuts the shards of an unbroken one.
     n_words: float = _FIRST_SHARD_WORDS if clock.is_limited or not total() else _SHARD_WORDS
     with show_progress("label", min(done(), 1)) as meter:
-        while open_sources and total() < max_words and (clock.left > 0 or not total()):
-            start = time.monotonic()
-            n_words = min(n_words, max_words - total())
+        while open_sources and total() < max_words and ranks.follow(clock.left > 0 or not total()):
+            start, before = time.monotonic(), total()
+            room = (max_words - before) / ranks.size
+            n_words = ranks.follow(min(n_words, room))
             is_behind = cache.n_words("treebank") + n_words / 2 < _TREEBANK_SHARE * total()
             source: Source = "treebank" if is_behind else "corpus"
             if source not in open_sources:
                 source = next(iter(open_sources))
             keys, sentences = _take(open_sources[source], n_words)
-            if not sentences:
+            if not any(ranks.gather(bool(sentences))):
                 del open_sources[source]
                 continue
-            sentences = list(_within(sentences, max_words - total()))
-            if not sentences:
+            sentences = list(_within(sentences, room))
+            if not any(ranks.gather(bool(sentences))):
                 break
-            cache.add(source, labeller.label(sentences), keys)
+            cache.add(source, labeller.label(sentences) if sentences else [], keys)
             after_shard()
-            labelled = sum(map(len, sentences))
-            meter.advance(labelled, done())
-            speed = labelled / (time.monotonic() - start)
+            meter.advance(total() - before, done())
+            speed = (total() - before) / ranks.size / (time.monotonic() - start)
             n_words = min(_SHARD_WORDS, max(200, speed * min(_SHARD_SECONDS, clock.left)))
         meter.advance(0, 1)
     cache.save()

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -15,9 +15,11 @@ from torch import nn
 from distill.base.errors import InputError
 from distill.base.folders import RESUME
 from distill.model.devices import mixed_precision
+from distill.training.curves import Curves
 from distill.training.job import Job
 from distill.training.loss import Objective
 from distill.training.progress import show_progress
+from distill.training.ranks import ALONE, Ranks
 from distill.training.resume import RunState, restore_run, save_run
 from distill.training.streams import BatchStream
 from distill.training.targets import Example
@@ -78,8 +80,9 @@ def train(
 ) -> None:
     """Train until the schedule ends, from the state in the job's folder if there is one."""
     optimizer = _optimizer(groups, schedule.weight_decay)
-    path = job.folder / RESUME
+    path, ranks, curves = job.folder / RESUME, job.ranks, Curves(job.folder)
     state = restore_run(path, objective, optimizer) if path.exists() else RunState()
+    ranks.copy_weights(objective)
     for name, stream in curriculum.streams.items():
         stream.position = state.positions.get(name, stream.position)
 
@@ -90,34 +93,50 @@ def train(
         state.positions = {name: stream.position for name, stream in curriculum.streams.items()}
         save_run(path, state, objective, optimizer)
         job.save()
+        curves.write()
 
     objective.train()
     now = time.monotonic()
     next_dev, next_save = now + 20, now + min(_SECONDS_TO_FIRST_SAVE, _SECONDS_BETWEEN_SAVES)
-    with show_progress(stage, state.done) as meter, _deferred_interrupt() as interrupted:
+    with (
+        show_progress(stage, state.done) as meter,
+        _deferred_interrupt() as interrupted,
+        closing(curves),
+    ):
         while state.done < 1:
-            torch.manual_seed(seed * 1_000_003 + state.step)  # no generator state to save
-            examples = curriculum.draw(state.step, state.done)
+            # Everyone draws all batches, so a run can go on with another number of processes.
+            numbers = range(state.step * ranks.size, (state.step + 1) * ranks.size)
+            torch.manual_seed(seed * 1_000_003 + numbers[ranks.rank])  # no generator state to save
+            batches = [curriculum.draw(number, state.done) for number in numbers]
+            examples = batches[ranks.rank]
             _set_rates(optimizer, schedule, state)
-            if not math.isfinite(take_step(objective, optimizer, examples, schedule.clip_norm)):
+            loss, norm = take_step(objective, optimizer, examples, schedule.clip_norm, ranks)
+            if not math.isfinite(norm):
                 raise _diverged(job, state.step)
 
-            n_words = sum(len(example.forms) for example in examples)
+            n_words = sum(len(example.forms) for batch in batches for example in batch)
             before, now = now, time.monotonic()
             state.step, state.words = state.step + 1, state.words + n_words
-            state.done = schedule.advance(
+            done = schedule.advance(
                 state.done, n_words=n_words, seconds=now - before, seconds_left=job.clock.left
             )
-            if interrupted.is_set() or now > next_save or state.done == 1:
-                save(examples)
-                if interrupted.is_set():
-                    raise KeyboardInterrupt
-                next_save = now + _SECONDS_BETWEEN_SAVES
-            elif now > next_dev:
-                objective.eval()
-                meter.dev_las = dev_las()
-                objective.train()
-                next_dev = now + (time.monotonic() - now) / _DEV_TIME_SHARE
+            state.done, stop = ranks.follow((done, interrupted.is_set()))
+            if ranks.is_leader:
+                values = {"train/loss": loss, "train/gradient_norm": norm}
+                values["train/rate_factor"] = schedule.rate(state.done)
+                curves.add_step(state.step, values, is_last=state.done == 1)
+                if stop or now > next_save or state.done == 1:
+                    save(examples)
+                    next_save = now + _SECONDS_BETWEEN_SAVES
+                elif now > next_dev:
+                    objective.eval()
+                    meter.dev_las = dev_las()
+                    objective.train()
+                    curves.add(state.step, {"dev/LAS": meter.dev_las})
+                    next_dev = now + (time.monotonic() - now) / _DEV_TIME_SHARE
+            if stop:
+                ranks.wait()  # a launcher ends all processes when one exits
+                raise KeyboardInterrupt
             meter.advance(n_words, state.done)
     objective.eval()
 
@@ -136,15 +155,17 @@ def take_step(
     optimizer: torch.optim.Optimizer,
     examples: Sequence[Example],
     clip_norm: float,
-) -> float:
-    """Learn from one batch. Returns the gradient's norm."""
+    ranks: Ranks = ALONE,
+) -> tuple[float, float]:
+    """Learn from one batch a process. Returns this one's loss, and the gradient's norm."""
     with mixed_precision(objective.network.device):
         loss = objective(examples)
     loss.backward()
+    ranks.average_gradients(objective.parameters())
     norm = nn.utils.clip_grad_norm_(objective.parameters(), clip_norm, foreach=True)
     optimizer.step()
     optimizer.zero_grad()
-    return float(norm)
+    return loss.item(), norm.item()
 
 
 def _optimizer(groups: Sequence[ParameterGroup], weight_decay: float) -> torch.optim.Optimizer:

@@ -9,12 +9,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from distill.base.clock import format_duration
+from distill.training.ranks import launched_rank
 
 _SECONDS_BETWEEN_LINES = 30
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    if launched_rank() == 0:
+        print(message, file=sys.stderr, flush=True)
 
 
 class Meter:
@@ -57,7 +59,7 @@ def show_progress(stage: str, done: float = 0) -> Iterator[Meter]:
     with Progress(
         *(TextColumn(column) if isinstance(column, str) else column for column in columns),
         console=console,
-        disable=not console.is_terminal,
+        disable=not console.is_terminal or launched_rank() > 0,
         refresh_per_second=1,
     ) as bar:
         meter = Meter(stage, bar, done)

@@ -9,7 +9,7 @@ import pytest
 from tests import tiny
 
 COMMANDS = ["run", "teacher", "label", "student", "export", "parse", "evaluate", "stats", "info"]
-COMMANDS += ["sweep", "report", "compare", "size"]
+COMMANDS += ["sweep", "report", "compare", "size", "serve"]
 
 
 def forms(conllu):

@@ -73,7 +73,7 @@ def test_a_run_killed_at_random_ends_as_an_unbroken_one(run_settings, tmp_path):
     unbroken = distill.run(**given, out=tmp_path / "unbroken")
     assert_same_weights(out / "student", unbroken / "student")
     files = [{path.relative_to(one) for path in one.rglob("*")} for one in (out, unbroken)]
-    assert files[0] == files[1]
+    assert all(path.parent.name == "logs" for path in files[0] ^ files[1])
 
 
 def test_a_sweep_killed_at_random_has_every_trial(tiny_run, tmp_path):

@@ -12,7 +12,7 @@ from distill.base.folders import read_config
 from distill.training.label_cache import LabelCache
 from distill.ud.conllu import parse_conllu
 
-SHORT = "De kat slaapt op de mat .".split(" ")
+SHORT = ["De", "kat", "slaapt", "op", "de", "mat", "."]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")

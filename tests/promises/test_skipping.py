@@ -40,7 +40,7 @@ def test_offsets_hold_after_a_skipped_line(tiny_run, crawl):
 def test_a_file_that_cannot_be_read_gets_no_result(cli, tiny_run, crawl, tmp_path):
     out = tmp_path / "parsed"
     printed = cli("parse", tiny_run, *crawl, "--on-error", "skip", "-o", f"{out}/")
-    assert sorted(path.name for path in out.iterdir()) == ["first.conllu", "last.conllu"]
+    assert sorted(path.name for path in out.glob("[!.]*")) == ["first.conllu", "last.conllu"]
     assert printed.err.endswith("skipped 3 in all\n")
     earlier = (out / "last.conllu").read_text()
     cli("parse", tiny_run, crawl[1], "--on-error", "skip", "-o", out / "last.conllu", status=2)

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -10,6 +12,7 @@ from distill.model import devices
 from distill.model.devices import has_fast_bf16
 from distill.model.products import Linear
 from tests import tiny
+from tests.launching import launch
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -64,3 +67,13 @@ def test_an_fp16_parser_parses_as_on_the_cpu(tiny_run, dev_sentences, tmp_path):
     folder = distill.export(tiny_run, out=tmp_path / "parser", precision="fp16")
     parsers = [distill.load(folder, device=name) for name in ("cuda", "cpu")]
     assert same_heads(*parsers, dev_sentences) > 0.95
+
+
+def test_launched_stages_talk_through_nccl(encoders, tmp_path):
+    n_gpus = min(2, torch.cuda.device_count())
+    launch("torchrun", n_gpus, "tests.stages.launched", encoders["xlm-roberta"], tmp_path, "cuda")
+    ranks = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(n_gpus)]
+    assert "cuda:nccl" in ranks[0]["backend"]
+    assert ranks[0]["gradients"] == [(n_gpus + 1) / 2, 8 / n_gpus, None]
+    assert len({rank["live"]["weights"] for rank in ranks}) == 1
+    assert read_config(tmp_path / "teacher").scores["UPOS"] > 35

@@ -1,0 +1,1 @@
+"""Our parsers inside other tools. Each module needs an extra."""

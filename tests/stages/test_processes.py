@@ -1,0 +1,90 @@
+"""Two gloo processes on loopback, under the real launchers."""
+
+import json
+from collections import Counter
+
+import pytest
+
+import distill
+from distill.base.folders import read_config
+from distill.training.label_cache import LabelCache
+from tests import tiny
+from tests.launching import launch
+
+
+@pytest.fixture(scope="module")
+def out(encoders, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("launched")
+    printed = launch("torchrun", 2, "tests.stages.launched", encoders["xlm-roberta"], folder, "cpu")
+    assert printed.count("teacher: test LAS") == 1
+    return folder
+
+
+@pytest.fixture(scope="module")
+def ranks(out):
+    return [json.loads((out / f"{rank}.json").read_text()) for rank in range(2)]
+
+
+def counted(*lists):
+    return Counter(tuple(forms) for sentences in lists for forms in sentences)
+
+
+def cached(out, labels):
+    cache = LabelCache.open(labels, read_config(out / "teacher").identity)
+    return counted(example.forms for example in cache.examples(cache.index.shards))
+
+
+@pytest.fixture(scope="module")
+def labelled_alone(out):
+    return cached(out, distill.label(teacher=out / "teacher", corpus=tiny.TEXT, out=out / "alone"))
+
+
+def test_gradients_are_the_mean_of_two_processes(ranks):
+    for rank in ranks:
+        assert (rank["world_size"], rank["backend"]) == (2, "gloo")
+        assert rank["gradients"] == [1.5, 4, None]
+
+
+@pytest.mark.parametrize("stage", ["teacher", "live", "cached"])
+def test_ranks_see_other_batches_and_end_with_equal_weights(out, ranks, stage):
+    first, second = (rank[stage] for rank in ranks)
+    assert first["weights"] == second["weights"] is not None
+    assert all(a != b for a, b in zip(first["batches"], second["batches"], strict=True))
+    assert distill.load(out / stage).parse("We sat.")[0].words
+
+
+def test_the_teacher_learns_from_its_epochs_once(out, ranks):
+    config = read_config(out / "teacher")
+    steps = zip(*(rank["teacher"]["batches"] for rank in ranks), strict=True)
+    words = [sum(len(forms) for batch in step for forms in batch) for step in steps]
+    assert sum(words[:-1]) < 3 * config.treebank.train_words <= sum(words)
+    assert config.scores["UPOS"] > 35  # the commonest tag gets half of that
+    assert not any(rank["again"]["batches"] for rank in ranks)
+
+
+def test_no_sentence_is_labelled_twice(out, ranks, labelled_alone):
+    some, more = (
+        [rank[f"{part} labels"]["labelled"] for rank in ranks] for part in ("some", "more")
+    )
+    assert all([*some, *more]) and 2300 < sum(map(len, counted(*some).elements())) <= 2500
+    assert counted(*some, *more) == cached(out, out / "labels") <= labelled_alone
+    assert (labelled_alone - counted(*some, *more)).total() < 5  # cut off by the limit
+
+
+def test_a_live_corpus_is_labelled_once(ranks, labelled_alone):
+    parts = [rank["live"]["labelled"] for rank in ranks]
+    assert all(parts) and counted(*parts) == labelled_alone
+
+
+def test_accelerate_launches_the_command(out, labelled_alone, tmp_path):
+    given = "--teacher", out / "teacher", "--corpus", tiny.TEXT, "--out", tmp_path
+    printed = launch("accelerate", 2, "distill", "label", *given, "--device", "cpu")
+    assert printed.count("label: words by source") == 1
+    assert cached(out, tmp_path) == labelled_alone
+
+
+def test_run_says_what_to_launch_instead(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("TORCHELASTIC_RUN_ID", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    printed = cli("run", "--treebank", tiny.TREEBANK, "--out", tmp_path, status=2)
+    assert "launch teacher, label and student" in printed.err
