@@ -15,7 +15,8 @@ from contestants import Contestant, pinned_process, seconds_for
 from measuring import save_result
 
 from distill.base.folders import read_config
-from distill.training.stored_splits import count_words, read_split, sample_of
+from distill.training.stored_splits import read_split
+from distill.ud.samples import count_words, sample_of
 
 _WORDS = 100_000
 

@@ -12,7 +12,8 @@ import numpy as np
 from measuring import passes_udvalidate, save_result
 
 import distill
-from distill.base.folders import JOB, GraphMethod, find_model, read_config
+from distill.base.finding import find_model
+from distill.base.folders import JOB, GraphMethod, read_config
 from distill.encoding.batches import Batch
 from distill.encoding.decoding import Decoder
 from distill.encoding.scores import Scores

@@ -23,7 +23,8 @@ from distill.base.folders import GRAPH
 from distill.model.checkpoint import Checkpoint
 from distill.model.onnx_export import to_onnx
 from distill.parsing.onnx_backend import OnnxBackend
-from distill.training.stored_splits import count_words, read_split
+from distill.training.stored_splits import read_split
+from distill.ud.samples import count_words
 
 _ROUNDS = 5  # OpenVINO spends the first on kernels for each shape
 

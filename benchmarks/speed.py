@@ -24,7 +24,8 @@ import distill
 from distill.base.files import folder_size_mib
 from distill.base.folders import read_config
 from distill.reporting.measure import accuracy, running_text
-from distill.training.stored_splits import count_words, read_split, sample_of
+from distill.training.stored_splits import read_split
+from distill.ud.samples import count_words, sample_of
 
 _PARTS = ("throughput", "start", "profile", "accuracy", "memory")
 _STUDENTS = ("default", "tiny")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from distill.base.errors import InputError
-    from distill.integrations.service import serve
+    from distill.integrations.serving import serve
     from distill.parsing.parser import Parser
     from distill.stages.compare import compare
     from distill.stages.evaluate import evaluate
@@ -56,7 +56,7 @@ _OUTSIDE_STAGES = {
     "Sentence": "ud.sentence",
     "Token": "ud.sentence",
     "Word": "ud.sentence",
-    "serve": "integrations.service",
+    "serve": "integrations.serving",
 }
 
 

@@ -6,6 +6,7 @@ It joins the cluster in RAY_ADDRESS, or starts a local one. Every node must be a
 """
 
 import argparse
+import os
 
 import pyarrow
 import ray
@@ -30,19 +31,21 @@ def main() -> None:
     options.add_argument("--actors", type=int, help="by default one a core")
     given = options.parse_args()
 
-    ray.init(include_dashboard=False)
-    n_actors = given.actors or int(ray.cluster_resources()["CPU"])
-    # An actor leaves a quarter of its core, or nothing could read and write the files.
-    corpus = ray.data.read_parquet(given.corpus, num_cpus=0.25)
-    parsed = corpus.map_batches(
+    # If actors held every CPU, Ray would wait for ever to read the files.
+    if os.environ.get("RAY_ADDRESS"):
+        ray.init()
+    else:
+        ray.init("local", num_cpus=1 + (given.actors or os.cpu_count()), include_dashboard=False)
+    n_actors = given.actors or max(1, int(ray.cluster_resources()["CPU"]) - 1)
+    parsed = ray.data.read_parquet(given.corpus).map_batches(
         Parse,
         fn_constructor_args=[given.model],
         compute=ray.data.ActorPoolStrategy(size=n_actors),
-        num_cpus=0.75,
+        num_cpus=1,
         batch_size=256,
         batch_format="pyarrow",
     )
-    parsed.write_parquet(given.out, ray_remote_args={"num_cpus": 0.25})
+    parsed.write_parquet(given.out)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 from typer import Option
 
 from distill.base.errors import InputError
-from distill.base.files import check_not_an_input, check_writable, write_text
+from distill.base.writing import check_not_an_input, check_writable, write_text
 
 Format = TypeVar("Format", bound=str)
 

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
-from xopen import xopen
 
 import distill
 from distill.base.errors import InputError, UnreadableFileError
-from distill.base.files import check_not_an_input, write_atomically
-from distill.base.folders import find_model, read_config
+from distill.base.finding import find_model
+from distill.base.folders import read_config
+from distill.base.writing import check_not_an_input, write_lines
 from distill.cli import options
 from distill.stages.result_files import plan_results
+from distill.ud.sentence import MAX_WORDS
 
 
 def command(
@@ -44,7 +45,7 @@ def command(
     batch_pieces: Annotated[int | None, Option(metavar="N", help="Size of a batch.")] = None,
     device: options.ParsingDevice = "cpu",
     on_error: Annotated[Literal["stop", "skip"], Option(help="What a bad record does.")] = "stop",
-    max_words: Annotated[int, Option(metavar="N", help="The longest sentence.")] = 5000,
+    max_words: Annotated[int, Option(metavar="N", help="The longest sentence.")] = MAX_WORDS,
     encoding: options.Encoding = None,
 ) -> None:
     """Segment, tag, lemmatise and parse.
@@ -84,10 +85,10 @@ def command(
         return (one.to_json() if output == "json" else one.to_conllu() for one in sentences)
 
     if out is None or out == "-":
-        _write(records(sources), None)
+        _print(records(sources))
     elif not is_folder:
         check_not_an_input([out], sources)
-        _write(records(sources), Path(out))
+        write_lines(out, records(sources))
     else:
         suffix = (".jsonl" if output == "json" else ".conllu") + f".{compress}" * bool(compress)
         results = plan_results(sources, Path(out), suffix)
@@ -103,7 +104,7 @@ def command(
         for result, lines in jobs:
             try:
                 with result.being_written(settings) as path:
-                    _write(lines, path)
+                    write_lines(path, lines)
             except UnreadableFileError as error:
                 if on_error == "stop":
                     raise
@@ -112,14 +113,7 @@ def command(
         print(f"skipped {n_skipped} in all", file=sys.stderr)
 
 
-def _write(records: Iterable[str], target: Path | None) -> None:
-    if target is not None:
-        with (
-            write_atomically(target) as temporary,
-            xopen(temporary, "wt", threads=0, encoding="utf-8", newline="\n") as file,
-        ):
-            file.writelines(records)
-        return
+def _print(records: Iterable[str]) -> None:
     try:
         sys.stdout.writelines(records)
         sys.stdout.flush()

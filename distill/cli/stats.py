@@ -6,8 +6,8 @@ from typer import Option
 import distill
 from distill.cli import options
 from distill.reporting.tables import markdown_table
+from distill.training.treebank import SPLITS
 
-_SPLITS = ("train", "dev", "test")
 _ROWS = {
     "sentences": "sentences",
     "tokens": "tokens",
@@ -38,8 +38,8 @@ def command(
     facts = distill.stats(
         treebank=treebank, encoder=encoder, seed=seed, split=split, encoding=encoding
     )
-    rows = ([title, *(_cell(facts[part][key]) for part in _SPLITS)] for key, title in _ROWS.items())
-    table = markdown_table([facts["treebank"], *_SPLITS], rows)
+    rows = ([title, *(_cell(facts[part][key]) for part in SPLITS)] for key, title in _ROWS.items())
+    table = markdown_table([facts["treebank"], *SPLITS], rows)
     print(json.dumps(facts, indent=1) if as_json else table.rstrip())
 
 

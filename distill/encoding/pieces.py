@@ -7,7 +7,7 @@ from typing import Self
 from tokenizers import Tokenizer
 
 from distill.base.errors import InputError
-from distill.base.files import write_text
+from distill.base.writing import write_text
 
 # Tokenizers split at spaces first, so no text can spell a piece whose name holds one.
 START, END, UNKNOWN, MASK = "<start piece>", "<end piece>", "<unknown piece>", "<mask piece>"

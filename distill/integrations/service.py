@@ -1,15 +1,11 @@
-"""The web service: UDPipe's REST protocol, and a page to try a parser on."""
+"""The web service's routes: UDPipe's REST protocol, and a page to try a parser on."""
 
 import email.policy
-import math
-import socket
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import parse_qsl
 
 import anyio
-import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
@@ -17,8 +13,6 @@ from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from distill.base.errors import InputError
 from distill.integrations.trial_page import trial_page
 from distill.integrations.udpipe_protocol import Served, choose, process, written_as
-from distill.reporting.measure import available_cores
-from distill.stages.arguments import Sources, as_list
 
 _METHODS = ["GET", "POST"]
 _ACKNOWLEDGEMENTS = ["https://universaldependencies.org/"]
@@ -26,35 +20,7 @@ _MOST_PARAMETERS = 50
 _PAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
-def serve(
-    models: Sources,
-    *,
-    host: str = "127.0.0.1",
-    port: int = 8001,
-    max_request: float = 4,
-    threads: int | None = None,
-    device: str = "cpu",
-) -> None:
-    """Answer UDPipe's REST requests until interrupted. `max_request` is in MiB."""
-    if not 0 < max_request < math.inf:
-        raise InputError(f"must be more than 0, not {max_request}", "--max-request")
-    served = [Served.load(model, threads=threads, device=device) for model in as_list(models)]
-    names = [one.name for one in served]
-    if not names or len(set(names)) < len(names):
-        raise InputError(f"needs models with different names, not {names}")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except (OSError, OverflowError) as error:
-        raise InputError(f"cannot listen there: {error}", f"{host}:{port}") from None
-    with listener:
-        address = f"[{host}]" if ":" in host else host
-        print(f"serving on http://{address}:{listener.getsockname()[1]}", file=sys.stderr)
-        app = _app(served, max_request, n_at_once=threads or available_cores())
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
-
-
-def _app(served: Sequence[Served], max_request: float, *, n_at_once: int) -> FastAPI:
+def make_app(served: Sequence[Served], max_request: float, *, n_at_once: int) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_methods=_METHODS)
     at_once = anyio.CapacityLimiter(n_at_once)  # more would take memory and gain no time

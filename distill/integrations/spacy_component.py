@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from spacy.language import Language
@@ -16,7 +16,7 @@ from spacy.util import minibatch
 
 import distill  # lazy, which matters: spaCy imports this module for every pipeline
 
-_ATTRIBUTES = ["LEMMA", "POS", "TAG", "MORPH", "DEP", "HEAD"]
+_ATTRIBUTES: list[int | str] = ["LEMMA", "POS", "TAG", "MORPH", "DEP", "HEAD"]
 _ASSIGNED = ("lemma", "pos", "tag", "morph", "dep", "head", "is_sent_start")
 
 
@@ -61,8 +61,8 @@ class Component:
                 yield _annotate(doc, [(sentence, next(parsed).words) for sentence in sentences])
 
     def to_disk(self, path: str | Path, *, exclude: Sequence[str] = ()) -> None:
-        from distill.base.files import build_folder
-        from distill.base.folders import find_model
+        from distill.base.finding import find_model
+        from distill.base.writing import build_folder
 
         with build_folder(path) as folder:
             source = find_model(self._model)
@@ -117,5 +117,6 @@ def _annotate(doc: Doc, sentences: list[tuple[list[int], list[distill.Word]]]) -
             relation = add("ROOT" if place == neighbour else "dep")
             rows[place] = *tags, relation, (neighbour - place) % 2**64
     if rows:
-        doc.from_array(_ATTRIBUTES, np.array([rows[i] for i in range(len(doc))], dtype=np.uint64))
+        values: Any = np.array([rows[place] for place in range(len(doc))], dtype=np.uint64)
+        doc.from_array(_ATTRIBUTES, values)
     return doc

@@ -10,7 +10,8 @@ from typing import Self
 from ufal import udpipe
 
 from distill.base.errors import InputError
-from distill.base.folders import find_model, read_config
+from distill.base.finding import find_model
+from distill.base.folders import read_config
 from distill.parsing.inputs import sentence_from_words
 from distill.parsing.parser import Parser, numbered
 from distill.parsing.segmenter import too_long

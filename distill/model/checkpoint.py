@@ -10,7 +10,6 @@ import numpy as np
 import torch
 
 from distill.base.errors import InputError
-from distill.base.files import write_atomically
 from distill.base.folders import (
     CONFIG,
     LEXICON,
@@ -20,6 +19,7 @@ from distill.base.folders import (
     ModelConfig,
     read_config,
 )
+from distill.base.writing import write_atomically
 from distill.encoding.batches import Batch, Batcher
 from distill.encoding.decoding import Decoder
 from distill.encoding.lexicon import Lexicon

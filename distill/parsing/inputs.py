@@ -12,7 +12,7 @@ from distill.base.files import bad_bytes_cause, display_name, has_bad_bytes, rea
 from distill.parsing.segmenter import Segmenter, too_long
 from distill.parsing.tidy_text import refuse_surrogates, tidy
 from distill.ud.conllu import looks_like_conllu, parse_conllu
-from distill.ud.sentence import MultiwordToken, Sentence, Word
+from distill.ud.sentence import MAX_WORDS, MultiwordToken, Sentence, Word
 
 KINDS = ("text", "lines", "tokens", "conllu", "jsonl")
 
@@ -29,7 +29,7 @@ def read_input(
     kind: str | None,
     segmenter: Segmenter,
     encoding: str | None = None,
-    max_words: int = 5000,
+    max_words: int = MAX_WORDS,
     on_error: Callable[[InputError], None] | None = None,
 ) -> Iterator[Sentence]:
     """Stream a file's sentences. Without `kind`, all that is not CoNLL-U is running text.
@@ -100,7 +100,7 @@ def _sentences(
             report(fault.cause, number + (fault.line or 1) - 1)
 
 
-def sentence_from_words(forms: Sequence[str], *, max_words: int = 5000) -> Sentence:
+def sentence_from_words(forms: Sequence[str], *, max_words: int = MAX_WORDS) -> Sentence:
     """A sentence of exactly these words, in NFC."""
     if isinstance(forms, str | bytes) or not isinstance(forms, Iterable):
         raise InputError(f"expected a list of words, not {forms!r:.40}; {_RIGHT_CALL}")

@@ -11,9 +11,7 @@ from distill.parsing.backend import Backend
 from distill.parsing.inputs import sentence_from_words, without_annotation
 from distill.parsing.pipeline import Group, annotate_groups
 from distill.parsing.segmenter import Segmenter
-from distill.ud.sentence import Sentence
-
-MAX_WORDS = 5000
+from distill.ud.sentence import MAX_WORDS, Sentence
 
 
 class Parser:

@@ -16,7 +16,7 @@ from ufal.udpipe import Pipeline, ProcessingError
 from distill.base.errors import InputError
 from distill.parsing.segmenter_file import load_segmenter
 from distill.parsing.tidy_text import TidyText, refuse_surrogates
-from distill.ud.sentence import MultiwordToken, Sentence, Word
+from distill.ud.sentence import MAX_WORDS, MultiwordToken, Sentence, Word
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Segmenter:
         self._split = lru_cache(maxsize=2**15)(rules.split) if rules.tokens else None
 
     def segment(
-        self, text: str, *, one_sentence: bool = False, max_words: int = 5000
+        self, text: str, *, one_sentence: bool = False, max_words: int = MAX_WORDS
     ) -> Iterator[Sentence]:
         """The sentences of `text`, lazily, with offsets into it.
 
@@ -72,7 +72,9 @@ class Segmenter:
             return self._one_sentence(text, max_words)
         return self.segment_lines((line[0] for line in _LINE.finditer(text)), max_words=max_words)
 
-    def segment_lines(self, lines: Iterable[str], *, max_words: int = 5000) -> Iterator[Sentence]:
+    def segment_lines(
+        self, lines: Iterable[str], *, max_words: int = MAX_WORDS
+    ) -> Iterator[Sentence]:
         """As `segment` on the joined lines, each with its line end, but reading them lazily."""
         pending: list[_Token] = []
         warned = False

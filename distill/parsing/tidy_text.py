@@ -10,7 +10,7 @@ from distill.base.errors import InputError
 
 # A lone no-break or typographic space is left alone; line and control separators are not.
 _UNTIDY_SPACE = re.compile(r"\s{2,}|[\t-\r\x1c-\x1f\x85\u2028\u2029]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def tidy(text: str) -> str:
@@ -19,7 +19,7 @@ def tidy(text: str) -> str:
 
 def refuse_surrogates(text: str) -> None:
     """A Python or JSON string can hold half a UTF-16 pair, which no output file can."""
-    if found := _SURROGATE.search(text):
+    if found := SURROGATE.search(text):
         raise InputError(
             f"the text holds the lone surrogate U+{ord(found[0]):04X}, which is not a character"
         )

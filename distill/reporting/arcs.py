@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from distill.ud.enhanced import split_deps
 from distill.ud.sentence import EmptyNode, Sentence, Word
 
 _LEVEL, _LINE, _LETTER, _SMALL_LETTER, _GAP = 24, 17, 9, 6.5, 30  # pixels
@@ -33,12 +34,12 @@ def arc_diagram(sentence: Sentence) -> str:
     nodes: list[Word | EmptyNode] = [*sentence.words, *sentence.empty_nodes]
     nodes.sort(key=lambda node: [int(part) for part in str(node.id).split(".")])
     places = {str(node.id): place for place, node in enumerate(nodes)}
-    tree, enhanced = [], []
+    tree, enhanced = list[_Arc](), list[_Arc]()
     for place, node in enumerate(nodes):
-        edges = [edge.split(":", 1) for edge in node.deps.split("|") if edge != "_"]
+        edges = split_deps(node.deps)
         if isinstance(node, Word):
             tree.append(_Arc(places.get(str(node.head), place), place, node.deprel))
-            edges = [edge for edge in edges if edge != [str(node.head), node.deprel]]
+            edges = [edge for edge in edges if edge != (str(node.head), node.deprel)]
         enhanced += (_Arc(places.get(head, place), place, label) for head, label in edges)
 
     rows = [(one.form, one.lemma, one.upos) for one in nodes]

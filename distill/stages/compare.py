@@ -3,12 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from distill.base.folders import find_model, read_config
+from distill.base.finding import find_model
+from distill.base.folders import read_config
 from distill.reporting.differences import RESAMPLES, Differences
 from distill.stages.arguments import Sources, as_list, short_name
 from distill.stages.evaluate import read_trees
 from distill.stages.load import load
-from distill.training.stored_splits import count_words, read_split
+from distill.training.stored_splits import read_split
+from distill.training.treebank import load_treebank
+from distill.ud.samples import count_words
 from distill.ud.sentence import Sentence
 
 
@@ -50,8 +53,6 @@ def _training_sentences(
     folders: tuple[Path, Path], treebank: list[str | Path], encoding: str | None
 ) -> list[Sentence]:
     if treebank:
-        from distill.training.treebank import load_treebank  # a parse-only install cannot
-
         record = read_config(folders[0]).treebank
         split, seed = record.split_shares, record.split_seed
         return load_treebank(treebank, split=split, seed=seed, encoding=encoding).train

@@ -5,17 +5,20 @@ from pathlib import Path
 from typing import get_args
 
 from distill.base.errors import InputError
-from distill.base.files import build_folder, check_writable, folder_size_mib
+from distill.base.files import folder_size_mib
+from distill.base.finding import find_model
 from distill.base.folders import (
     CARD,
     CONFIG,
     GRAPH,
     LEXICON,
+    PARSER_FILES,
     SEGMENTER,
     TOKENIZER,
+    ModelConfig,
     Precision,
-    find_model,
 )
+from distill.base.writing import build_folder, check_writable
 from distill.model.checkpoint import Checkpoint, carry_over
 from distill.model.onnx_export import to_onnx
 from distill.reporting.measure import accuracy
@@ -26,7 +29,6 @@ from distill.training.stored_splits import read_split
 
 logger = logging.getLogger(__name__)
 
-_CARRIED = (TOKENIZER, LEXICON, SEGMENTER)
 _NOTABLE_LOSS = 1.0  # LAS
 
 
@@ -37,18 +39,13 @@ def export(checkpoint: str | Path, *, out: str | Path, precision: Precision = "i
     source, target = find_model(checkpoint, in_run="student"), Path(out)
     check_writable(target)
     present = {path.name for path in target.glob("*")}
-    if present and (GRAPH not in present or present - {*_CARRIED, CARD, CONFIG, GRAPH}):
+    if present and (GRAPH not in present or present - {*PARSER_FILES, CARD}):
         raise InputError("holds other files than a parser's; name a new or empty folder", target)
 
     model = Checkpoint.load(source)
     calibration = [sentence.forms for sentence in read_split(source, "calibration")]
-    samples = (batch for _, batch in model.batches(calibration, batch_pieces=512))
-    config = model.config.model_copy(update={"kind": "parser", "precision": precision})
     with build_folder(target) as folder:
-        (folder / GRAPH).write_bytes(to_onnx(model.network, precision, samples))
-        for name in _CARRIED:
-            carry_over(name, source, folder)
-        config.write(folder / CONFIG)
+        config = write_parser(model, folder, precision, calibration)
         config.scores = accuracy(load(folder), read_split(source, config.split))
         config.write(folder / CONFIG)
         (folder / CARD).write_text(model_card(config, folder_size_mib(folder)), encoding="utf-8")
@@ -57,3 +54,17 @@ def export(checkpoint: str | Path, *, out: str | Path, precision: Precision = "i
         logger.warning("%s costs this model %.1f LAS; fp32 costs none.", precision, before - las)
     say(f"parser: {config.split} LAS {las:.2f} in {precision}, saved in {target}")
     return target
+
+
+def write_parser(
+    model: Checkpoint, folder: Path, precision: Precision, calibration: list[list[str]]
+) -> ModelConfig:
+    """All but the card. The config, which is returned, still has the checkpoint's scores."""
+    samples = (batch for _, batch in model.batches(calibration, batch_pieces=512))
+    (folder / GRAPH).write_bytes(to_onnx(model.network, precision, samples))
+    model.splitter.save(folder / TOKENIZER)
+    model.lexicon.write(folder / LEXICON)
+    carry_over(SEGMENTER, model.folder, folder)
+    config = model.config.model_copy(update={"kind": "parser", "precision": precision})
+    config.write(folder / CONFIG)
+    return config

@@ -5,17 +5,18 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Literal, get_args
 
-from distill.base.files import write_text
 from distill.base.folders import GraphMethod, TreebankRecord
+from distill.base.writing import write_text
 from distill.encoding.decoding import Decoder
 from distill.model.checkpoint import Checkpoint
 from distill.model.torch_backend import TorchBackend
 from distill.parsing.inputs import without_annotation
 from distill.reporting.measure import accuracy, rounded
 from distill.training.progress import say
-from distill.training.stored_splits import count_words, sample_of, store_splits
+from distill.training.stored_splits import store_splits
 from distill.training.treebank import Treebank
 from distill.ud.conllu import read_conllu
+from distill.ud.samples import count_words, sample_of
 from distill.ud.scoring import score
 from distill.ud.sentence import Sentence
 

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from distill.base.files import folder_size_mib
-from distill.base.folders import find_model, read_config
+from distill.base.finding import find_model
+from distill.base.folders import read_config
 from distill.base.resources import recipe_names, released_parsers
 
 _SHAPE = ("layers", "groups", "hidden", "embedding", "inner", "heads", "vocab", "activation")

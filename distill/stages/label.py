@@ -11,22 +11,23 @@ import torch
 
 from distill.base.clock import Clock, parse_duration
 from distill.base.errors import InputError
-from distill.base.folders import find_teacher
+from distill.base.finding import find_teacher
 from distill.model.checkpoint import Checkpoint
 from distill.model.devices import choose_device
 from distill.stages.arguments import Duration, Sources, as_list, short_name
-from distill.training.corpus import check_corpus, corpus_fingerprints, read_corpus
+from distill.training.corpus import check_corpus, corpus_fingerprints, read_corpus, text_hash
 from distill.training.corpus_sources import is_on_hub
 from distill.training.estimates import labelling_cost
 from distill.training.job import Job, open_job
-from distill.training.label_cache import LabelCache, Source, text_hash
+from distill.training.label_cache import LabelCache, Source
 from distill.training.labeller import Labeller
 from distill.training.labelling import CorpusSentences, fill_cache, treebank_passages
 from distill.training.language import warn_if_other_language
 from distill.training.progress import say
 from distill.training.ranks import Ranks
-from distill.training.stored_splits import count_words, read_split
+from distill.training.stored_splits import read_split
 from distill.training.variations import variation_rounds
+from distill.ud.samples import count_words
 from distill.ud.sentence import Sentence
 
 

@@ -7,24 +7,18 @@ from pathlib import Path
 from typing import get_args
 
 from distill.base.errors import InputError
-from distill.base.folders import (
-    GRAPH,
-    LEXICON,
-    SEGMENTER,
-    TOKENIZER,
-    GraphMethod,
-    find_model,
-    read_config,
-)
+from distill.base.finding import find_model
+from distill.base.folders import GRAPH, LEXICON, SEGMENTER, TOKENIZER, GraphMethod, read_config
 from distill.encoding.batches import Batcher
 from distill.encoding.decoding import Decoder
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.pieces import PieceSplitter
 from distill.parsing.backend import Backend
 from distill.parsing.onnx_backend import OnnxBackend
-from distill.parsing.parser import MAX_WORDS, Parser
+from distill.parsing.parser import Parser
 from distill.parsing.segmenter import Segmenter
 from distill.reporting.measure import available_cores
+from distill.ud.sentence import MAX_WORDS
 
 logger = logging.getLogger(__name__)
 

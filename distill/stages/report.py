@@ -7,14 +7,16 @@ from statistics import median
 from typing import Any
 
 from distill.base.errors import InputError
-from distill.base.files import display_name, folder_size_mib, write_text
-from distill.base.folders import find_model, read_config
+from distill.base.files import display_name, folder_size_mib
+from distill.base.finding import find_model
+from distill.base.folders import read_config
+from distill.base.writing import write_text
 from distill.reporting.measure import available_cores, hardware, race, rounded
 from distill.reporting.report_page import render_report
 from distill.stages.arguments import Sources, as_list
 from distill.stages.evaluate import read_trees
 from distill.stages.load import load
-from distill.training.stored_splits import count_words
+from distill.ud.samples import count_words
 from distill.ud.scoring import score
 from distill.ud.sentence import Sentence
 

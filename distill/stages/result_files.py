@@ -10,8 +10,9 @@ from typing import Any
 from urllib.parse import quote
 
 from distill.base.errors import InputError
-from distill.base.files import check_not_an_input, uncompressed_name
+from distill.base.files import uncompressed_name
 from distill.base.folders import Stored
+from distill.base.writing import check_not_an_input
 
 _RECEIPTS = ".done"
 

@@ -7,7 +7,8 @@ import torch
 
 from distill.base.clock import Clock, parse_duration
 from distill.base.errors import InputError
-from distill.base.folders import CONFIG, JOB, EncoderShape, find_teacher, read_config
+from distill.base.finding import find_teacher
+from distill.base.folders import CONFIG, JOB, EncoderShape, read_config
 from distill.base.recipes import Settings, StudentRecipe, TeacherRecipe, split_settings
 from distill.model.devices import choose_device
 from distill.stages.arguments import DEFAULT_SPLIT, Duration, Sources, as_list, command_line
@@ -22,8 +23,8 @@ from distill.training.estimates import forward_seconds, labelling_cost, training
 from distill.training.job import Job, JobRecord, open_job
 from distill.training.label_cache import LabelCache
 from distill.training.ranks import refuse_launcher
-from distill.training.stored_splits import count_words, sample_of
 from distill.training.treebank import load_treebank
+from distill.ud.samples import count_words, sample_of
 from distill.ud.sentence import Sentence
 
 _TEACHER_SHARE = 0.42  # of the budget

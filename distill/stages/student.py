@@ -12,14 +12,8 @@ from typing import Any
 import torch
 
 from distill.base.clock import Clock, parse_duration
-from distill.base.folders import (
-    CONFIG,
-    RESUME,
-    SEGMENTER,
-    TOKENIZER,
-    find_teacher,
-    read_config,
-)
+from distill.base.finding import find_teacher
+from distill.base.folders import CONFIG, RESUME, SEGMENTER, TOKENIZER, read_config
 from distill.base.recipes import Settings, StudentRecipe
 from distill.encoding.pieces import PieceSplitter
 from distill.model.checkpoint import Checkpoint, carry_over
@@ -48,14 +42,15 @@ from distill.training.job import Job, open_job
 from distill.training.label_cache import LabelCache
 from distill.training.labeller import Labeller
 from distill.training.labelling import CorpusSentences, fill_cache, treebank_passages
-from distill.training.loop import ParameterGroup, Schedule, train
+from distill.training.loop import train
 from distill.training.loss import LayerLoss, Objective
 from distill.training.ranks import Ranks
-from distill.training.stored_splits import count_words, sample_of
+from distill.training.schedule import ParameterGroup, Schedule
 from distill.training.streams import BatchStream
 from distill.training.targets import annotations_of, gold_examples
 from distill.training.treebank import Treebank, load_treebank
 from distill.training.variations import variation_rounds
+from distill.ud.samples import count_words, sample_of
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ import optuna
 
 from distill.base.clock import Clock, parse_duration
 from distill.base.errors import InputError
-from distill.base.folders import find_teacher
+from distill.base.finding import find_teacher
 from distill.base.recipes import Settings
 from distill.model.devices import choose_device
 from distill.reporting.measure import available_cores, hardware

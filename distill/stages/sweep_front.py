@@ -11,8 +11,8 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from distill.base.errors import InputError
-from distill.base.files import write_text
 from distill.base.recipes import StudentRecipe
+from distill.base.writing import write_text
 from distill.reporting.front_page import front_page
 from distill.reporting.pages import html_page, markdown_page
 from distill.training.study import OBJECTIVES

@@ -11,21 +11,19 @@ from statistics import median
 import torch
 
 from distill.base.clock import Clock
-from distill.base.files import build_folder
-from distill.base.folders import CONFIG, GRAPH, LEXICON, SEGMENTER, TOKENIZER
 from distill.base.recipes import StudentRecipe
-from distill.model.checkpoint import Checkpoint, carry_over
-from distill.model.onnx_export import to_onnx
+from distill.base.writing import build_folder
+from distill.model.checkpoint import Checkpoint
 from distill.reporting.measure import accuracy, race
-from distill.stages.export import export
+from distill.stages.export import export, write_parser
 from distill.stages.label import Corpus
 from distill.stages.load import load
 from distill.stages.student import StudentStage
 from distill.stages.student_start import blank_student, build_vocabulary, count_forms
 from distill.training.job import open_job
 from distill.training.label_cache import LabelCache
-from distill.training.stored_splits import count_words, sample_of
 from distill.training.treebank import Treebank
+from distill.ud.samples import count_words, sample_of
 from distill.ud.sentence import Sentence
 
 _TIMED_WORDS = 6000
@@ -82,21 +80,15 @@ class Workshop:
         torch.manual_seed(0)
         teacher = Checkpoint.load(self.teacher)
         splitter = build_vocabulary(recipe, teacher, self._forms)
-        model = blank_student(out, recipe, teacher, splitter)
+        model = blank_student(self.teacher, recipe, teacher, splitter)  # which has the segmenter
         for weight in model.network.parameters():  # equal matrices would be stored only once
             weight.add_(torch.randn_like(weight), alpha=1e-3)
         # Each word hangs on the one before it: random heads would keep the tree decoder busy.
         distances = model.network.head.biaffine("tree").distance_bias
         distances.weight[0, distances.reach - 1], distances.weight[0, -1] = 1, 0.5
-        samples = model.batches([one.forms for one in sample_of(self.treebank.train, 200)])
-        graph = to_onnx(model.network.eval(), "int8", (batch for _, batch in samples))
-        config = model.config.model_copy(update={"kind": "parser", "precision": "int8"})
+        calibration = [one.forms for one in sample_of(self.treebank.train, 200)]
         with build_folder(out) as folder:
-            (folder / GRAPH).write_bytes(graph)
-            splitter.save(folder / TOKENIZER)
-            for name in (LEXICON, SEGMENTER):
-                carry_over(name, self.teacher, folder)
-            config.write(folder / CONFIG)
+            write_parser(model, folder, "int8", calibration)
 
     def train(
         self,

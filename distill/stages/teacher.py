@@ -37,14 +37,16 @@ from distill.training.curriculum import GoldCurriculum
 from distill.training.estimates import Cost, forward_seconds, training_cost
 from distill.training.job import Job, open_job
 from distill.training.labeller import save_state_projection, word_states
-from distill.training.loop import ParameterGroup, Schedule, train
+from distill.training.loop import train
 from distill.training.loss import Objective
 from distill.training.ranks import Ranks
+from distill.training.schedule import ParameterGroup, Schedule
 from distill.training.segmenter import train_segmenter
-from distill.training.stored_splits import count_words, sample_of, store_splits
+from distill.training.stored_splits import store_splits
 from distill.training.streams import BatchStream
 from distill.training.targets import annotations_of, gold_examples, warn_of_missing_tasks
 from distill.training.treebank import Treebank, load_treebank
+from distill.ud.samples import count_words, sample_of
 
 logger = logging.getLogger(__name__)
 

@@ -78,13 +78,17 @@ def _interleaved(streams: Iterable[Iterator[str]]) -> Iterator[str]:
             waiting.append(stream)
 
 
+def text_hash(text: str) -> int:
+    """Python's own differs between runs, and a resumed run needs the same."""
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+
+
 def _without_repeats(lines: Iterable[str]) -> Iterator[str]:
     """Two generations of hashes bound the memory; a line that keeps coming back stays known."""
     recent: set[int] = set()
     older: set[int] = set()
     for line in lines:
-        # Python's own hash differs between runs, and a resumed run needs the same stream.
-        key = int.from_bytes(hashlib.blake2b(line.encode(errors="replace"), digest_size=7).digest())
+        key = text_hash(line)
         if key not in recent and key not in older:
             yield line
         recent.add(key)

@@ -15,10 +15,10 @@ from xopen import xopen
 
 from distill.base.errors import InputError
 from distill.base.files import natural_order, read_lines, uncompressed_name
+from distill.parsing.tidy_text import SURROGATE
 from distill.ud.conllu import looks_like_conllu, parse_conllu
 
 _NOT_CORPUS = re.compile(r"(readme|licen[cs]e)(\.md|\.txt)?|thumbs\.db|desktop\.ini", re.IGNORECASE)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def is_on_hub(source: str | Path) -> bool:
@@ -102,7 +102,7 @@ def _json_documents(lines: Iterable[str], path: Path) -> Iterator[str]:
             cause = f"not valid JSON ({getattr(error, 'msg', error)}); expected one object a line"
             raise InputError(cause, path, number) from None
         # JSON can spell half an emoji, which no tokenizer accepts.
-        yield _SURROGATE.sub("\ufffd", _text_of(record, path, number))
+        yield SURROGATE.sub("\ufffd", _text_of(record, path, number))
 
 
 def _parquet_documents(path: Path) -> Iterator[str]:

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from distill.base.clock import Clock
 from distill.base.errors import InputError
-from distill.base.files import TEMPORARY_PREFIX, check_writable, remove_leftovers
 from distill.base.folders import JOB, RESUME, TREEBANK, Stored
+from distill.base.writing import TEMPORARY_PREFIX, check_writable, remove_leftovers
 from distill.model.memory import keep_freed_memory
 from distill.training.ranks import ALONE, Ranks
 

@@ -1,6 +1,5 @@
 """A folder of a teacher's outputs, in shards that are read memory-mapped."""
 
-import hashlib
 import random
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,8 +10,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from distill.base.errors import InputError
-from distill.base.files import write_atomically
 from distill.base.folders import Stored
+from distill.base.writing import write_atomically
 from distill.training.ranks import ALONE, Ranks
 from distill.training.targets import Example, by_sentence
 
@@ -41,10 +40,6 @@ class ShardText(Stored):
 
     sentences: list[list[str]]
     inputs: list[int]  # hashes of the lines that it covers, so that none is labelled twice
-
-
-def text_hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
 
 
 def _allow_open_files(count: int) -> None:

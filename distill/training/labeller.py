@@ -20,8 +20,8 @@ from distill.training.estimates import repays_int8
 from distill.training.fitting import principal_directions
 from distill.training.graph_targets import N_LABELLED_EDGES
 from distill.training.loss import thirds
-from distill.training.stored_splits import sample_of
 from distill.training.targets import N_CANDIDATES, Example, by_sentence, has_edges, target_type
+from distill.ud.samples import sample_of
 from distill.ud.sentence import Sentence
 
 logger = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from itertools import chain, islice, pairwise
 
 from distill.base.clock import Clock
 from distill.parsing.segmenter import Segmenter
-from distill.training.corpus import sentence_key
-from distill.training.label_cache import LabelCache, Source, text_hash
+from distill.training.corpus import sentence_key, text_hash
+from distill.training.label_cache import LabelCache, Source
 from distill.training.labeller import Labeller
 from distill.training.progress import show_progress
 from distill.training.variations import variations

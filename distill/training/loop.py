@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
 from typing import Protocol
 
 import torch
@@ -21,44 +20,13 @@ from distill.training.loss import Objective
 from distill.training.progress import show_progress
 from distill.training.ranks import ALONE, Ranks
 from distill.training.resume import RunState, restore_run, save_run
+from distill.training.schedule import ParameterGroup, Schedule, make_optimizer, set_rates
 from distill.training.streams import BatchStream
 from distill.training.targets import Example
 
 # With the work before the first step, or the save itself, a kill costs under two minutes.
 _SECONDS_TO_FIRST_SAVE, _SECONDS_BETWEEN_SAVES = 30, 90
 _DEV_TIME_SHARE = 0.015
-
-
-@dataclass(frozen=True)
-class ParameterGroup:
-    parameters: Sequence[torch.Tensor]
-    learning_rate: float
-    start: float = 0  # frozen until this share of the run is done
-    adam: Sequence[float] = (0.9, 0.98, 1e-8)  # the two betas and epsilon
-    step_factor: float | None = None  # if given, each step scales the rate, and no schedule does
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """A run ends after `words`, or `reserve` seconds before its budget does if that is sooner."""
-
-    words: float
-    reserve: float
-    warmup: float
-    weight_decay: float
-    decay: float = 0.7  # the rate falls to zero over this much of the run
-    clip_norm: float = 1
-
-    def advance(self, done: float, *, n_words: int, seconds: float, seconds_left: float) -> float:
-        """The share done after a step. What remains is spread over the time that remains."""
-        by_time = (1 - done) * seconds / (seconds + max(seconds_left - self.reserve, 1e-9))
-        if seconds_left <= self.reserve:
-            return 1
-        return min(1, done + max(n_words / self.words, by_time))
-
-    def rate(self, done: float, *, start: float = 0) -> float:
-        rising = (done - start + 1e-3) / max(self.warmup, 1e-3)
-        return max(0, min(rising, 1, (1 - done) / self.decay))
 
 
 class Curriculum(Protocol):
@@ -79,7 +47,7 @@ def train(
     dev_las: Callable[[], float],
 ) -> None:
     """Train until the schedule ends, from the state in the job's folder if there is one."""
-    optimizer = _optimizer(groups, schedule.weight_decay)
+    optimizer = make_optimizer(groups, schedule.weight_decay)
     path, ranks, curves = job.folder / RESUME, job.ranks, Curves(job.folder)
     state = restore_run(path, objective, optimizer) if path.exists() else RunState()
     ranks.copy_weights(objective)
@@ -109,7 +77,7 @@ def train(
             torch.manual_seed(seed * 1_000_003 + numbers[ranks.rank])  # no generator state to save
             batches = [curriculum.draw(number, state.done) for number in numbers]
             examples = batches[ranks.rank]
-            _set_rates(optimizer, schedule, state)
+            set_rates(optimizer, schedule, state.step, state.done)
             loss, norm = take_step(objective, optimizer, examples, schedule.clip_norm, ranks)
             if not math.isfinite(norm):
                 raise _diverged(job, state.step)
@@ -166,32 +134,6 @@ def take_step(
     optimizer.step()
     optimizer.zero_grad()
     return loss.item(), norm.item()
-
-
-def _optimizer(groups: Sequence[ParameterGroup], weight_decay: float) -> torch.optim.Optimizer:
-    settings = [
-        {
-            "params": [weight for weight in group.parameters if (weight.ndim > 1) == is_matrix],
-            "weight_decay": weight_decay * is_matrix,
-            "betas": tuple(group.adam[:2]),
-            "eps": group.adam[2],
-            "ours": replace(group, parameters=()),  # torch copies its settings when it resumes
-        }
-        for group in groups
-        for is_matrix in (True, False)
-    ]
-    return torch.optim.AdamW(settings, fused=True)
-
-
-def _set_rates(optimizer: torch.optim.Optimizer, schedule: Schedule, state: RunState) -> None:
-    for settings in optimizer.param_groups:
-        group: ParameterGroup = settings["ours"]
-        if group.step_factor is None:
-            settings["lr"] = group.learning_rate * schedule.rate(state.done, start=group.start)
-        else:
-            settings["lr"] = group.learning_rate * group.step_factor**state.step
-        for weight in settings["params"]:
-            weight.requires_grad_(state.done >= group.start)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from pathlib import Path
 from unicodedata import category
 
 from distill.base.errors import InputError
-from distill.base.files import write_atomically
+from distill.base.writing import write_atomically
 from distill.parsing.segmenter import for_udpipe
 from distill.parsing.segmenter_file import pack_segmenter
 from distill.parsing.tidy_text import tidy

@@ -1,7 +1,5 @@
 """A sweep's Optuna study: where it is stored, and which trial a worker takes next."""
 
-import os
-import re
 import time
 import uuid
 from collections.abc import Iterator, Mapping
@@ -13,16 +11,15 @@ from typing import Any, Literal
 import optuna
 from filelock import FileLock, Timeout
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
-from optuna.storages import BaseStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import FrozenTrial, TrialState
 
 from distill.base.errors import InputError
-from distill.base.files import check_writable, remove_leftovers
 from distill.base.folders import FORMAT_VERSION, Stored
 from distill.base.recipes import StudentRecipe
+from distill.base.writing import check_writable, remove_leftovers
 from distill.training.job import contents_of, refuse_changes
 from distill.training.search_space import SearchSpace
+from distill.training.study_storage import open_storage, without_password
 
 JOURNAL = "study.log"
 OBJECTIVES: dict[str, Literal["minimize", "maximize"]] = {
@@ -59,9 +56,9 @@ class SharedStudy:
         if out.exists() and contents_of(out) and not (out / _HOME).exists():
             raise InputError("holds other files; name a new or empty folder", out)
         self._out = out
-        self._place = _without_password(storage or str(out / JOURNAL))
+        self._place = without_password(storage or str(out / JOURNAL))
         if storage:  # a bad one must leave nothing behind
-            self._storage = _open_storage(storage)
+            self._storage = open_storage(storage)
         out.mkdir(parents=True, exist_ok=True)
         with self.alone():
             remove_leftovers(out)
@@ -70,7 +67,7 @@ class SharedStudy:
             self._home = _Home.read(out / _HOME)
             refuse_changes({"--study": self._home.study}, {"--study": name}, out)
             if not storage:
-                self._storage = _open_storage(str(out / JOURNAL))
+                self._storage = open_storage(str(out / JOURNAL))
             self.study = optuna.create_study(
                 storage=self._storage,
                 study_name=name,
@@ -192,47 +189,3 @@ class SharedStudy:
         except Timeout:
             return None
         return lock
-
-
-class _MendingLock(JournalFileOpenLock):
-    """A full disk can leave half a line, after which Optuna could read no other."""
-
-    def __init__(self, path: str) -> None:
-        super().__init__(path)
-        self._path = path
-
-    def acquire(self) -> bool:
-        super().acquire()
-        with open(self._path, "rb+") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
-            if file.read() not in (b"", b"\n"):
-                file.seek(0)
-                file.truncate(file.read().rfind(b"\n") + 1)
-        return True
-
-
-def _open_storage(storage: str) -> BaseStorage:
-    """A URL is a database, and anything else a journal file."""
-    try:
-        if "://" not in storage:
-            return JournalStorage(JournalFileBackend(storage, _MendingLock(storage)))
-        for _ in range(2):  # workers that start together may collide in making its tables
-            try:
-                return RDBStorage(storage)
-            except ImportError:
-                raise
-            except Exception:
-                time.sleep(1)
-        return RDBStorage(storage)
-    except Exception as error:  # every database driver has error classes of its own
-        fault = error.__cause__ if isinstance(error, ImportError) and error.__cause__ else error
-        cause = str(fault).partition("\n")[0]
-        if isinstance(fault, ModuleNotFoundError):
-            cause = f"install its driver, {fault.name}"
-        raise InputError(f"cannot be opened: {cause}", _without_password(storage)) from None
-
-
-def _without_password(url: str) -> str:
-    return re.sub(
-        r"(://[^:/@]*:).*@|(?<=password=)[^&]*", lambda m: f"{m[1]}***@" if m[1] else "***", url
-    )

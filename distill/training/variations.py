@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from distill.training.stored_splits import count_words
+from distill.ud.samples import count_words
 from distill.ud.sentence import Sentence, Word
 
 _SWAPPED_SHARE = 0.4

@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
+MAX_WORDS = 5000  # in a sentence that is parsed, unless the user allows more
+
 
 @dataclass(slots=True)
 class Word:

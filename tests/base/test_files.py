@@ -7,13 +7,8 @@ import pytest
 from xopen import xopen
 
 from distill.base.errors import InputError
-from distill.base.files import (
-    build_folder,
-    check_writable,
-    folder_size_mib,
-    read_lines,
-    write_atomically,
-)
+from distill.base.files import folder_size_mib, read_lines
+from distill.base.writing import build_folder, check_writable, write_atomically
 
 ARCHIVES = [".gz", ".bz2", ".xz", ".zst"]
 

@@ -28,12 +28,11 @@ def test_every_row_gets_its_own_analysis(engine, flag, out, tmp_path):
     corpus, script = tmp_path / "corpus.parquet", tiny.EXAMPLES / f"parse_with_{engine}.py"
     parquet.write_table(pyarrow.table({"id": range(len(TEXTS)), "text": TEXTS}), corpus)
     with tempfile.TemporaryDirectory() as short:  # the path of Ray's sockets has a limit
-        local = {"RAY_ADDRESS": "local", "RAY_TMPDIR": short, "RAY_USAGE_STATS_ENABLED": "0"}
+        local = {"RAY_ADDRESS": "", "RAY_TMPDIR": short, "RAY_USAGE_STATS_ENABLED": "0"}
         local |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # which keeps it on loopback
         local |= {"HF_HOME": short, "HF_HUB_OFFLINE": "1"}
-        n_workers = str(min(2, os.cpu_count()))
-        command = [sys.executable, script, "nl", corpus, tmp_path / out, flag, n_workers]
-        subprocess.run(command, env=os.environ | local, check=True, timeout=300)
+        command = [sys.executable, script, "nl", corpus, tmp_path / out, flag, "2"]
+        subprocess.run(command, env=os.environ | local, check=True, timeout=150)
     rows = parquet.read_table(tmp_path / out).sort_by("id").to_pylist()
     assert [row["text"] for row in rows] == TEXTS
     expected = distill.load("nl").parse_many(text or "" for text in TEXTS)

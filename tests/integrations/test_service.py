@@ -1,6 +1,7 @@
 """A real server on loopback, with udapi's client for UDPipe's service."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -89,6 +90,16 @@ def test_every_way_to_send_text_gives_the_parsers_analysis(address, tmp_path):
     [conllu] = results
     assert analysis(read(conllu)) == analysis(distill.load("nl").parse(text))
     assert_valid(conllu, tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_the_manuals_curl_command(address, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "integrations.md").read_text(encoding="utf-8")
+    [line] = [line for line in manual.splitlines() if line.startswith("curl")]
+    (tmp_path / "story.txt").write_text("De kat slaapt.")
+    command = line.replace("http://127.0.0.1:8001", address).split()
+    conllu = json.loads(subprocess.check_output(command, cwd=tmp_path))["result"]
+    assert analysis(read(conllu)) == analysis(distill.load("nl").parse("De kat slaapt."))
 
 
 def test_udapis_client_needs_only_the_address(address):

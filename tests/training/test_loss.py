@@ -3,8 +3,8 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from distill.training.loop import Schedule
 from distill.training.loss import soft_cross_entropy
+from distill.training.schedule import Schedule
 from distill.training.targets import blend, harden, target_type
 
 LABELS = {"upos": ["A", "B", "C"], "deprel": ["root", "a", "b"]}
