@@ -1,6 +1,7 @@
 """Running an exported parser on ONNX Runtime."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from distill.encoding.batches import Batch
 from distill.encoding.scores import Scores
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_LONG_SENTENCE = 1000  # words
 
 
 def session_options() -> onnxruntime.SessionOptions:
@@ -34,9 +36,10 @@ class OnnxBackend:
             )
         self.workers = threads
         self.batch_pieces = 512 if device == "cpu" else 16384
-        options = session_options()
+        self._providers = [_PROVIDERS[device]]
+        self._path = graph if isinstance(graph, Path) else None  # bytes would stay in memory
         try:
-            self._session = onnxruntime.InferenceSession(graph, options, [_PROVIDERS[device]])
+            self._session = onnxruntime.InferenceSession(graph, session_options(), self._providers)
         except Exception as error:  # ONNX Runtime's errors share no base class
             if isinstance(graph, bytes):
                 raise
@@ -45,9 +48,19 @@ class OnnxBackend:
         self._outputs = [node.name for node in self._session.get_outputs()]
 
     def score(self, batch: Batch[np.ndarray]) -> Scores:
-        return self.run(batch._asdict())
+        return self.run(batch._asdict(), frugal=batch.word_slots.shape[1] > _LONG_SENTENCE)
 
-    def run(self, inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    def run(
+        self, inputs: Mapping[str, np.ndarray], *, frugal: bool = False
+    ) -> dict[str, np.ndarray]:
         """The graph takes those of the inputs that it needs."""
-        values = self._session.run(None, {name: inputs[name] for name in self._inputs})
+        session = self._frugal_session if frugal and self._path else self._session
+        values = session.run(None, {name: inputs[name] for name in self._inputs})
         return dict(zip(self._outputs, values, strict=True))
+
+    @cached_property
+    def _frugal_session(self) -> onnxruntime.InferenceSession:
+        """The usual one would reserve twice what a long sentence's arcs need, and keep it."""
+        options = session_options()
+        options.enable_cpu_mem_arena = False
+        return onnxruntime.InferenceSession(self._path, options, self._providers)

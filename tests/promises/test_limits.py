@@ -4,6 +4,7 @@ import resource
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -13,14 +14,16 @@ from distill.training.label_cache import LabelCache
 from distill.ud.conllu import parse_conllu
 
 SHORT = ["De", "kat", "slaapt", "op", "de", "mat", "."]
+WITH_GRAPHS = str(Path(__file__).parent / "stored" / "format-1" / "parser")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
-def test_the_longest_sentence_among_short_ones_fits_in_2_gib():
+@pytest.mark.parametrize("model", ["nl", WITH_GRAPHS], ids=["trees", "graphs"])
+def test_the_longest_sentence_among_short_ones_fits_in_2_gib(model):
     given = [SHORT] * 200 + [(SHORT * 1000)[:5000]] + [SHORT] * 200
-    command = f"{shlex.quote(sys.executable)} -m distill parse nl --input tokens --threads 2"
+    command = shlex.join([sys.executable, "-m", "distill", "parse", model, "--input=tokens"])
     printed = subprocess.check_output(
-        ["bash", "-c", f"ulimit -v {2 * 2**20} && {command}"],
+        ["bash", "-c", f"ulimit -v {2 * 2**20} && {command} --threads 2"],
         input="\n".join(map(" ".join, given)),
         text=True,
     )
