@@ -24,7 +24,7 @@ from distill.ud.conllu import read_conllu
 
 _PARTS = ("parse", "label", "student", "limits")
 _GIB = 2**30
-_STUDENT_CAP = 3 * _GIB
+_STUDENT_CAP = 5 * _GIB // 2
 _PARSING_CAP = 2 * _GIB
 
 
@@ -51,11 +51,11 @@ class Benchmark:
         self.scratch = scratch
 
     def parse(self) -> dict[str, Any]:
-        sizes = 0, 10**6, 10**7
+        sizes = 0, 500_000, 5_000_000
         return {n: measure("parse", self.run / "parser", self._text(n)) for n in sizes}
 
     def label(self) -> dict[str, Any]:
-        """The smallest size shows what loading and quantizing the teacher cost."""
+        """Both sizes are large enough for the teacher to be quantized."""
         given = "label", "--teacher", self.run / "teacher", "--corpus", self.corpus
         sizes = 40_000, 400_000
         return {
