@@ -7,6 +7,8 @@ import numpy as np
 from distill.encoding.batches import Batch
 from distill.encoding.scores import Scores
 
+LONG_SENTENCE = 1000  # words, from which the scores of all pairs are most of the memory in use
+
 
 class Backend(Protocol):
     name: str

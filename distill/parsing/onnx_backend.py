@@ -10,9 +10,9 @@ import onnxruntime
 from distill.base.errors import InputError
 from distill.encoding.batches import Batch
 from distill.encoding.scores import Scores
+from distill.parsing.backend import LONG_SENTENCE
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
-_LONG_SENTENCE = 1000  # words
 
 
 def session_options() -> onnxruntime.SessionOptions:
@@ -48,7 +48,7 @@ class OnnxBackend:
         self._outputs = [node.name for node in self._session.get_outputs()]
 
     def score(self, batch: Batch[np.ndarray]) -> Scores:
-        return self.run(batch._asdict(), frugal=batch.word_slots.shape[1] > _LONG_SENTENCE)
+        return self.run(batch._asdict(), frugal=batch.word_slots.shape[1] > LONG_SENTENCE)
 
     def run(
         self, inputs: Mapping[str, np.ndarray], *, frugal: bool = False

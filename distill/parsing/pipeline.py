@@ -15,7 +15,7 @@ from typing import NamedTuple
 from distill.encoding.batches import Batcher, SplitSentence
 from distill.encoding.decoding import Decoder
 from distill.encoding.scores import Scores
-from distill.parsing.backend import Backend
+from distill.parsing.backend import LONG_SENTENCE, Backend
 from distill.ud.sentence import Sentence
 
 Group = list[Sentence]  # what is given back together
@@ -35,6 +35,11 @@ class _Task(NamedTuple):
     @property
     def n_words(self) -> int:
         return sum(map(len, self.split))
+
+    @property
+    def is_long(self) -> bool:
+        """Such a task waits for its turn: two at once would pass the limit on memory."""
+        return max(map(len, self.split), default=0) > LONG_SENTENCE
 
 
 class _Reader:
@@ -92,7 +97,7 @@ def _finish_first(running: deque[_Started]) -> tuple[_Task, Scores]:
     for one in running:
         if running[0].scores.done():
             break
-        if one.scores.cancel():
+        if (one is running[0] or not one.task.is_long) and one.scores.cancel():
             one.scores = Future()
             one.scores.set_result(one.score())
     first = running.popleft()
@@ -112,7 +117,7 @@ def annotate_groups(
         if not task.sentences:
             return _Started(task, dict, Future())
         score = partial(backend.score, batcher.batch(task.split))
-        return _Started(task, score, pool.submit(score) if pool else Future())
+        return _Started(task, score, pool.submit(score) if pool and not task.is_long else Future())
 
     try:
         while True:
@@ -126,6 +131,7 @@ def annotate_groups(
             if task.sentences:
                 reader.keep_pace()
                 decoder.annotate(task.sentences, scores)
+            del scores  # before the next are made
             yield from task.finishes
     finally:
         if pool:

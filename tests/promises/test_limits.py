@@ -19,8 +19,8 @@ WITH_GRAPHS = str(Path(__file__).parent / "stored" / "format-1" / "parser")
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
 @pytest.mark.parametrize("model", ["nl", WITH_GRAPHS], ids=["trees", "graphs"])
-def test_the_longest_sentence_among_short_ones_fits_in_2_gib(model):
-    given = [SHORT] * 200 + [(SHORT * 1000)[:5000]] + [SHORT] * 200
+def test_the_longest_sentences_among_short_ones_fit_in_2_gib(model):
+    given = [SHORT] * 200 + [(SHORT * 1000)[:5000]] * 2 + [SHORT] * 200
     command = shlex.join([sys.executable, "-m", "distill", "parse", model, "--input=tokens"])
     printed = subprocess.check_output(
         ["bash", "-c", f"ulimit -v {2 * 2**20} && {command} --threads 2"],
