@@ -24,7 +24,7 @@ from distill.ud.conllu import read_conllu
 
 _PARTS = ("parse", "label", "student", "limits")
 _GIB = 2**30
-_STUDENT_CAP = 5 * _GIB // 2
+_STUDENT_CAP = 4 * _GIB
 _PARSING_CAP = 2 * _GIB
 
 

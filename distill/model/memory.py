@@ -1,4 +1,4 @@
-"""Keeping the allocator from slowing training down."""
+"""Keeping the allocator from slowing training down, or from hoarding memory."""
 
 import ctypes
 import platform
@@ -15,3 +15,9 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 2**25)  # the most that it takes
         mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def return_freed_memory() -> None:
+    """Hand back what a large step has freed, even between blocks that are still in use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

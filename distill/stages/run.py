@@ -16,10 +16,10 @@ from distill.stages.export import export
 from distill.stages.finishing import scored_split
 from distill.stages.label import Corpus, label_settings, label_text
 from distill.stages.report import write_report
-from distill.stages.student import StudentStage, warn_of_no_corpus
+from distill.stages.student import StudentStage, student_cost, warn_of_no_corpus
 from distill.stages.student_start import student_shape
 from distill.stages.teacher import TeacherStage
-from distill.training.estimates import forward_seconds, labelling_cost, training_cost
+from distill.training.estimates import forward_seconds, labelling_cost
 from distill.training.job import Job, JobRecord, open_job
 from distill.training.label_cache import LabelCache
 from distill.training.ranks import refuse_launcher
@@ -107,7 +107,7 @@ def run(
         n_words: float = count_words(data.train)
         n_words += 5e6 if clock.is_limited and text.sources else text.rough_words(at_most=math.inf)
         cost = labelling_cost(teacher_shape, chosen, n_words, _LABEL_SHARE * clock.left)
-        cost = cost.then(training_cost(shape, chosen, recipe.epochs * n_words))
+        cost = cost.then(student_cost(recipe, teacher_shape, chosen, recipe.epochs * n_words))
         (cost.then(teacher_stage.cost()) if teacher_stage else cost).announce("run", clock)
 
         if teacher_stage:

@@ -13,11 +13,12 @@ import torch
 
 from distill.base.clock import Clock, parse_duration
 from distill.base.finding import find_teacher
-from distill.base.folders import CONFIG, RESUME, SEGMENTER, TOKENIZER, read_config
+from distill.base.folders import CONFIG, RESUME, SEGMENTER, TOKENIZER, EncoderShape, read_config
 from distill.base.recipes import Settings, StudentRecipe
 from distill.encoding.pieces import PieceSplitter
 from distill.model.checkpoint import Checkpoint, carry_over
 from distill.model.devices import choose_device, training_batch
+from distill.model.memory import return_freed_memory
 from distill.reporting.measure import accuracy
 from distill.stages.arguments import Duration, Sources, as_list, command_line
 from distill.stages.finishing import (
@@ -37,7 +38,7 @@ from distill.stages.student_start import (
     student_shape,
 )
 from distill.training.curriculum import DistillingCurriculum, LivePools, treebank_share
-from distill.training.estimates import forward_seconds, training_cost
+from distill.training.estimates import Cost, forward_seconds, inheritance_cost, training_cost
 from distill.training.job import Job, open_job
 from distill.training.label_cache import LabelCache
 from distill.training.labeller import Labeller
@@ -83,7 +84,7 @@ def student(
     clock = Clock(parse_duration(time_budget))
     folder, config = find_teacher(teacher)
     loaded = StudentRecipe.load(recipe, settings)
-    shape = student_shape(loaded, config.encoder)
+    student_shape(loaded, config.encoder)  # refuses a shape that cannot be
     split, chosen = split or config.treebank.split_shares, choose_device(device)
     ranks = Ranks.join(chosen)
     stage = StudentStage(
@@ -114,9 +115,17 @@ def student(
         warn_of_no_corpus()
     with open_job(out, stage.settings(), clock, corpora=stage.corpora(), ranks=ranks) as job:
         if not job.is_done(stage.text()):
-            training_cost(shape, stage.device, stage.repeated_words()).announce("student", clock)
+            cost = student_cost(loaded, config.encoder, chosen, stage.repeated_words())
+            cost.announce("student", clock)
             stage.run(job)
     return Path(out)
+
+
+def student_cost(
+    recipe: StudentRecipe, teacher: EncoderShape, device: torch.device, n_words: float
+) -> Cost:
+    start = inheritance_cost(teacher, device, recipe.inherit * max(_INHERITANCE_WORDS))
+    return start.then(training_cost(student_shape(recipe, teacher), device, n_words))
 
 
 def warn_of_no_corpus() -> None:
@@ -198,6 +207,7 @@ class StudentStage:
             layer_loss=layer_loss.to(self.device) if recipe.layer_loss else None,
         )
         del teacher, labeller  # only a live stream still needs their memory
+        return_freed_memory()
 
         n_scored = scored_words(treebank)
         reserve = 1 + 1.5 * forward_seconds(model.config.encoder, self.device, n_scored)

@@ -13,6 +13,7 @@ from distill.training.progress import say
 
 _PIECES_A_WORD = 1.6
 _HEAD_WEIGHTS = 1e6
+_TRACE_COPIES = 3  # of a layer's states: its input, its middle, and the words' share of them
 _PRODUCT_SHARE = 0.75  # of the time
 _PROCESS_BYTES = 2**30  # Python, torch and a treebank
 _LABEL_BYTES = 1900  # a word
@@ -49,6 +50,13 @@ def training_cost(shape: EncoderShape, device: torch.device, n_words: float) -> 
     # Gradients and Adam's two moments; the latter are saved too, twice while being replaced.
     memory = _PROCESS_BYTES + _model_bytes(shape) + 4 * trained
     return Cost(seconds, memory, max(6 * trained, _model_bytes(shape) + 3 * trained))
+
+
+def inheritance_cost(teacher: EncoderShape, device: torch.device, n_words: float) -> Cost:
+    """The teacher and its trace, which for a small student take more memory than the training."""
+    trace = 4 * _TRACE_COPIES * _PIECES_A_WORD * n_words * teacher.layers * teacher.hidden
+    seconds = forward_seconds(teacher, device, n_words)
+    return Cost(seconds, _PROCESS_BYTES + _model_bytes(teacher) + trace, 0)
 
 
 def repays_int8(shape: EncoderShape, device: torch.device, n_words: float, seconds: float) -> bool:

@@ -119,15 +119,15 @@ class _Heir:
     def fit_head(self, teacher: Network) -> None:
         """Where a scorer is as wide as the teacher's, fit its first layer and copy the rest."""
         taught = [self.slots.pooled(outputs) for outputs in self.trace.inputs[1:]]
-        theirs = teacher.head.mix(teacher.encoder.standardise(self._stacked(taught)))
-        ours = self.student.head.mix(self._stacked(self.by_layer))
+        theirs = self._task_inputs(teacher, taught)
+        ours = self._task_inputs(self.student, self.by_layer)
         scorers = self.student.head.scorers.values(), teacher.head.scorers.values()
         for scorer, model, inputs, model_inputs in zip(*scorers, ours, theirs, strict=True):
             assert isinstance(scorer, Scorer) and isinstance(model, Scorer)
             weights = {**model.state_dict(), "hidden.weight": scorer.hidden.weight}
             if all(weights[name].shape == t.shape for name, t in scorer.state_dict().items()):
                 scorer.load_state_dict(weights)
-                fit_linear(scorer.hidden, inputs[0], model.hidden(model_inputs[0]))
+                fit_linear(scorer.hidden, inputs, model.hidden(model_inputs))
 
     def _best_heads(self, source: int) -> Tensor:
         """The teacher's heads that add most to its layer's output."""
@@ -205,8 +205,13 @@ class _Heir:
     def _target(self, by_piece: Sequence[Tensor]) -> Tensor:
         return self._standardised(by_piece) @ self.basis
 
-    def _stacked(self, by_layer: Sequence[Sequence[Tensor]]) -> Tensor:
-        return torch.stack([self.slots.rows(slots) for slots in by_layer])[:, None]
+    def _task_inputs(self, network: Network, by_layer: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+        """By task: [all slots, width]. Mixing a batch at a time spares three copies of a trace."""
+        by_batch = [
+            network.head.mix(network.encoder.standardise(torch.stack(layers)))
+            for layers in zip(*by_layer, strict=True)
+        ]
+        return [self.slots.rows(task) for task in zip(*by_batch, strict=True)]
 
 
 def _places(pieces: Tensor) -> Tensor:
