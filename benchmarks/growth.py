@@ -57,7 +57,7 @@ class Benchmark:
     def label(self) -> dict[str, Any]:
         """Both sizes are large enough for the teacher to be quantized."""
         given = "label", "--teacher", self.run / "teacher", "--corpus", self.corpus
-        sizes = 40_000, 400_000
+        sizes = 80_000, 800_000
         return {
             n: measure(*given, "--max-words", n, "--out", self.scratch / f"l{n}") for n in sizes
         }

@@ -9,7 +9,7 @@ from unicodedata import is_normalized, normalize
 
 from distill.base.errors import InputError, UnreadableFileError
 from distill.base.files import bad_bytes_cause, display_name, has_bad_bytes, read_lines
-from distill.parsing.segmenter import Segmenter, too_long
+from distill.parsing.segmenter import Segmenter, telling_start, too_long
 from distill.parsing.tidy_text import refuse_surrogates, tidy
 from distill.ud.conllu import looks_like_conllu, parse_conllu
 from distill.ud.sentence import MAX_WORDS, MultiwordToken, Sentence, Word
@@ -173,6 +173,8 @@ def _peek(lines: Iterator[str]) -> list[str]:
 
 
 def _from_tokens(line: str, *, max_words: int) -> list[Sentence]:
+    if tidy(telling_start(line, max_words)).count(" ") >= max_words:
+        raise too_long(max_words)
     # A no-break space stays inside its word, as in "10 000".
     return [sentence_from_words(tidy(line).split(" ", max_words), max_words=max_words)]
 

@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 _WINDOW = 4096
 _MARGIN = 128  # tokens this near a window's end lack context, and are done again in the next
 _UDPIPE_CUTS_FROM = 400  # from this many tokens on, UDPipe ends a sentence for its length alone
+_LONG_WORD = 40  # characters
 _FULL_STOPS = frozenset(".!?…。！？؟।")
 _JOINER = "\u200d"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -41,6 +42,15 @@ def too_long(max_words: int) -> InputError:
     return InputError(
         f"the sentence has more than {max_words:,} words; split it or raise the limit"
     )
+
+
+def telling_start(text: str, max_words: int) -> str:
+    """Enough of a huge line to show that it has too many words, sooner than all of it is tidied.
+
+    Empty for any other line.
+    """
+    length = _LONG_WORD * max_words
+    return text[:length] if len(text) > length else ""
 
 
 def for_udpipe(text: str) -> str:
@@ -93,16 +103,21 @@ class Segmenter:
                 yield sentence
 
     def _one_sentence(self, text: str, max_words: int) -> Iterator[Sentence]:
+        if start := telling_start(text, max_words):
+            self._tokens(start, max_words)
+        if tokens := self._tokens(text, max_words):
+            sentence, n_tokens = self._sentence(tokens, max_words)
+            if n_tokens < len(tokens) or len(sentence.words) > max_words:
+                raise too_long(max_words)
+            yield sentence
+
+    def _tokens(self, text: str, max_words: int) -> list[_Token]:
         tokens: list[_Token] = []
         for run, _ in self._runs([text]):
             tokens += run
             if len(tokens) > max_words:
                 raise too_long(max_words)
-        if tokens:
-            sentence, n_tokens = self._sentence(tokens, max_words)
-            if n_tokens < len(tokens) or len(sentence.words) > max_words:
-                raise too_long(max_words)
-            yield sentence
+        return tokens
 
     def _runs(self, lines: Iterable[str]) -> Iterator[_Run]:
         paragraph = TidyText()

@@ -19,6 +19,7 @@ _PROCESS_BYTES = 2**30  # Python, torch and a treebank
 _LABEL_BYTES = 1900  # a word
 _INT8_FROM_SECONDS = 45
 _INT8_GAIN = 2
+_INT8_COPIES = 4  # of the layers' weights, at the peak of quantizing them
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,13 @@ def repays_int8(shape: EncoderShape, device: torch.device, n_words: float, secon
 def labelling_cost(
     shape: EncoderShape, device: torch.device, n_words: float, seconds: float
 ) -> Cost:
-    gain = _INT8_GAIN if repays_int8(shape, device, n_words, seconds) else 1
+    in_int8 = repays_int8(shape, device, n_words, seconds)
+    gain = _INT8_GAIN if in_int8 else 1
     seconds_a_word = _operations_a_word(shape) / _speed(device, mixed=True) / gain
     n_words = min(n_words, max(0, seconds) / seconds_a_word)
-    return Cost(
-        n_words * seconds_a_word, _PROCESS_BYTES + _model_bytes(shape), n_words * _LABEL_BYTES
-    )
+    quantizing = in_int8 * _INT8_COPIES * 4 * shape.groups * _layer_weights(shape)
+    memory = _PROCESS_BYTES + _model_bytes(shape) + quantizing
+    return Cost(n_words * seconds_a_word, memory, n_words * _LABEL_BYTES)
 
 
 def _layer_weights(shape: EncoderShape) -> int:

@@ -41,6 +41,14 @@ def test_a_longer_sentence_is_refused(refusal, tmp_path, kind):
     assert message.startswith(f"{path}:2: the sentence has more than 5,000 words")
 
 
+@pytest.mark.parametrize("kind", ["tokens", "lines"])
+def test_a_huge_line_is_judged_by_its_words(cli, kind):
+    given = "parse", "nl", "--input", kind, "--max-words", 3
+    assert cli(*given, stdin=(" " * 100).join(SHORT[:3])).out.count("\t") == 3 * 9
+    for line in ("kat " * 100, " " * 200 + "kat " * 4):
+        assert "more than 3 words" in cli(*given, stdin=line, status=2).err
+
+
 def test_the_limit_can_be_moved(cli):
     cli("parse", "nl", "--input", "tokens", "--max-words", 6, stdin=" ".join(SHORT), status=2)
     [sentence] = distill.load("nl", max_words=7).parse_tokens([SHORT])
