@@ -124,6 +124,7 @@ class ModelConfig(Stored):
     recipe: dict[str, Any]
     seed: int
     command: str = ""
+    trained_words: int | None = None  # repeats count; not recorded by the earliest releases
     identity: str = ""  # tells one finished training from another
     split: Literal["test", "dev"] = "test"
     scores: dict[str, float] = {}

@@ -95,8 +95,9 @@ def _table(trials: Sequence[Trial], keys: Sequence[str]) -> Table:
             f"{trial['LAS']:.2f}",
             f"{trial['size_mib']:.1f}",
             f"{trial['words_per_s']:,.0f}",
+            f"{trial['trained_words']:,}" if trial["trained_words"] else "",
             *(shown(trial["recipe"][key]) for key in keys),
         ]
         for trial in trials
     ]
-    return Table(["trial", "dev LAS", "MiB", "words/s", *keys], rows)
+    return Table(["trial", "dev LAS", "MiB", "words/s", "words trained", *keys], rows)

@@ -86,8 +86,10 @@ def _parse_in_parts(model: Checkpoint, gold: Sequence[Sentence]) -> list[Sentenc
     return parsed
 
 
-def score_and_save(model: Checkpoint, treebank: Treebank) -> None:
+def score_and_save(model: Checkpoint, treebank: Treebank, n_trained: int) -> None:
+    """The `n_trained` words come on top of those that a finished model had."""
     config = model.config
+    config.trained_words = (config.trained_words or 0) + n_trained
     if config.graph and (sample := _graph_sample(treebank)):
         by_method = scores_by_method(model, sample)
         config.graph.method = max(by_method, key=lambda method: by_method[method]["ELAS"])

@@ -211,7 +211,7 @@ class StudentStage:
 
         n_scored = scored_words(treebank)
         reserve = 1 + 1.5 * forward_seconds(model.config.encoder, self.device, n_scored)
-        train(
+        n_trained = train(
             objective,
             self._parameter_groups(objective),
             curriculum,
@@ -223,7 +223,7 @@ class StudentStage:
         )
         sentences.warn_of_left_out()
         if job.ranks.is_leader:
-            score_and_save(model, treebank)
+            score_and_save(model, treebank, n_trained)
             job.finish(self.text())
             shutil.rmtree(job.folder / _OWN_LABELS, ignore_errors=True)
 

@@ -70,6 +70,7 @@ def blank_student(
             "encoder": shape.model_copy(update={"vocab": splitter.tokenizer.get_vocab_size()}),
             "head": HeadShape(**recipe.model_dump()),
             "recipe": recipe.model_dump(),
+            "trained_words": None,
         }
     )
     network = Network(config)

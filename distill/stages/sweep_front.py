@@ -68,7 +68,7 @@ def write_front(study: optuna.Study, out: Path, treebank: str, inputs: str) -> N
 
 
 def _describe(trial: FrozenTrial, *, is_front: bool) -> dict[str, Any]:
-    kept = ("name", "recipe", "seconds", "labelled_words")
+    kept = ("name", "recipe", "seconds", "labelled_words", "trained_words")
     return {
         "trial": trial.number,
         "outcome": trial.user_attrs.get("outcome", "unfinished"),

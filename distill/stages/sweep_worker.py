@@ -132,7 +132,9 @@ class Worker:
         )
         size, speed = round(folder_size_mib(parser), 3), self._speed(parser)
         self._faults(claim, size, speed)
-        return [read_config(parser).scores["LAS"], size, speed]
+        config = read_config(parser)
+        claim.trial.set_user_attr("trained_words", config.trained_words)
+        return [config.scores["LAS"], size, speed]
 
     def _speed(self, parser: Path) -> float:
         reference = self.shared.study.user_attrs["reference"]["words_per_s"]

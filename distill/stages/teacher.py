@@ -149,7 +149,7 @@ class TeacherStage:
             recipe.batch_pieces, self.device, n_words=words / job.ranks.size
         )
         stream = BatchStream(lambda _: examples, batcher, batch_pieces=batch_pieces, seed=self.seed)
-        train(
+        n_trained = train(
             Objective(
                 model.network,
                 batcher,
@@ -173,7 +173,7 @@ class TeacherStage:
         )
         if job.ranks.is_leader:
             save_state_projection(model, self._sample(_PROJECTION_WORDS))
-            score_and_save(model, treebank)
+            score_and_save(model, treebank, n_trained)
             job.finish()
 
     def stored_recipe(self) -> dict[str, Any]:

@@ -45,8 +45,11 @@ def train(
     stage: str,
     seed: int,
     dev_las: Callable[[], float],
-) -> None:
-    """Train until the schedule ends, from the state in the job's folder if there is one."""
+) -> int:
+    """Train until the schedule ends, from the state in the job's folder if there is one.
+
+    Returns the words that it has seen, over all its starts.
+    """
     optimizer = make_optimizer(groups, schedule.weight_decay)
     path, ranks, curves = job.folder / RESUME, job.ranks, Curves(job.folder)
     state = restore_run(path, objective, optimizer) if path.exists() else RunState()
@@ -107,6 +110,7 @@ def train(
                 raise KeyboardInterrupt
             meter.advance(n_words, state.done)
     objective.eval()
+    return state.words
 
 
 def _diverged(job: Job, step: int) -> InputError:

@@ -1,4 +1,4 @@
-"""Which students a sweep may try: ranges, or a fixed grid."""
+"""Which students a sweep may try: ranges, a fixed grid, or a list of recipes."""
 
 import hashlib
 import math
@@ -30,7 +30,8 @@ class SearchSpace:
     base: StudentRecipe  # gives the keys that are not searched
     named: dict[str, StudentRecipe]  # the first trials
     distributions: dict[str, BaseDistribution]
-    is_grid: bool
+    is_grid: bool  # a list of recipes alone is a grid without points
+    has_points: bool
     fingerprint: str  # of the file's values, not of its comments or layout
 
     @classmethod
@@ -58,10 +59,13 @@ class SearchSpace:
         for key in written:
             if key not in _KEYS:
                 raise refuse(f"unknown key {key!r}; recipe keys go under [ranges] or [grid]", key)
-        is_grid = "grid" in written
-        searched = written.get("grid" if is_grid else "ranges")
-        if not (searched and isinstance(searched, dict)) or (is_grid and "ranges" in written):
-            raise InputError("needs recipe keys under either [ranges] or [grid]", path)
+        is_grid = "ranges" not in written
+        searched = written.get("grid" if is_grid else "ranges", {})
+        is_empty = not (searched or (is_grid and written.get("recipes")))
+        if is_empty or not isinstance(searched, dict) or {"grid", "ranges"} <= written.keys():
+            raise InputError(
+                "needs `recipes`, or recipe keys under either [ranges] or [grid]", path
+            )
         distributions = {}
         for key, values in searched.items():
             if key not in StudentRecipe.model_fields:
@@ -79,6 +83,7 @@ class SearchSpace:
             {str(name): recipe(name, "recipes") for name in names},
             {key: one for key, one in distributions.items() if key not in settings},
             is_grid,
+            bool(searched),
             hashlib.sha256(repr(written).encode()).hexdigest()[:12],
         )
 
@@ -87,7 +92,7 @@ class SearchSpace:
         """The most trials that it has room for."""
         if self.distributions and not self.is_grid:
             return math.inf
-        return len(self.named) + math.prod(map(len, self._choices().values()))
+        return len(self.named) + self.has_points * math.prod(map(len, self._choices().values()))
 
     def grid_point(self, index: int) -> dict[str, Any]:
         point = {}

@@ -97,6 +97,11 @@ def test_trials_are_scored_on_dev_alone(swept):
     assert (row["LAS"], row["size_mib"]) == (trial["LAS"], trial["size_mib"])
 
 
+def test_trials_record_their_equal_words(swept):
+    most = 1500 + tiny.STUDENT["batch_pieces"]  # the last batch is not cut
+    assert all(1500 <= one["trained_words"] < most for one in front(swept["out"])["trials"])
+
+
 def test_a_front_trials_command_trains_its_recipe(swept, cli):
     chosen = [one for one in front(swept["out"])["trials"] if one["front"]]
     assert len(list((swept["out"] / "recipes").iterdir())) == len(chosen)
@@ -197,6 +202,7 @@ def test_an_interrupted_trial_goes_on_from_its_last_save(tiny_run, tmp_path, mon
         distill.sweep(**given)
     [resumed], n_steps = front(distill.sweep(**given))["trials"], len(steps)
     [unbroken] = front(distill.sweep(**given | {"out": tmp_path / "b"}))["trials"]
+    assert resumed["trained_words"] == unbroken["trained_words"]
     assert resumed["LAS"] == unbroken["LAS"] and n_steps == len(steps) - n_steps + 1
 
 

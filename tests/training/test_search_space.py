@@ -35,6 +35,11 @@ def test_a_grid_has_each_point_once(space):
     assert {one.hidden for one in recipes} == {StudentRecipe.load("tiny").hidden}
 
 
+def test_recipes_alone_are_all_the_trials(space):
+    listed = space('recipes = ["tiny", "default"]')
+    assert list(listed.named) == ["tiny", "default"] and listed.n_points == 2
+
+
 def test_groups_are_lowered_to_a_divisor_unless_a_grid_names_them(space):
     point = {"layers": 8, "groups": 7}
     assert SearchSpace.load(None, {}).recipe_at(point).groups == 4
@@ -79,6 +84,8 @@ def test_a_bad_range_is_refused_with_its_line(space, line, cause):
     ("text", "cause"),
     [
         ("", "either"),
+        ("recipes = []", "either"),
+        ('recipes = ["tiny"]\n[ranges]', "either"),
         ("[grid]\nlayers = [3]\n[ranges]\nvocab = [500]", "either"),
         ("layers = [3]", "go under"),
         ("format_version = 2", "newer"),
