@@ -26,11 +26,7 @@ def front_page(facts: Mapping[str, Any]) -> Iterator[Block]:
     else:
         yield Paragraph("No finished trial is within the limits.")
     if trained:
-        points = [
-            Point(str(t["trial"]), t["LAS"], (t["words_per_s"], t["size_mib"]), t["front"])
-            for t in trained
-        ]
-        yield Plot(partial(trade_off_plot, points, ["words a second", "MiB"]))
+        yield Plot(partial(front_plot, trained))
     if front:
         yield Heading("To train one fully")
         yield Code("\n\n".join(trial["command"] for trial in front))
@@ -42,6 +38,14 @@ def front_page(facts: Mapping[str, Any]) -> Iterator[Block]:
     if untrained := [trial for trial in facts["trials"] if trial["LAS"] is None]:
         yield Heading("Trials without a result")
         yield Table(["trial", "why"], [[_name(one), one["outcome"]] for one in untrained], 2)
+
+
+def front_plot(trained: Sequence[Trial]) -> str:
+    points = [
+        Point(str(t["trial"]), t["LAS"], (t["words_per_s"], t["size_mib"]), t["front"])
+        for t in trained
+    ]
+    return trade_off_plot(points, ["words a second", "MiB"])
 
 
 def _method(facts: Mapping[str, Any], trained: Sequence[Trial]) -> Iterator[str]:
