@@ -16,6 +16,7 @@ from distill.encoding.pieces import SPECIAL_PIECES, UNKNOWN
 
 _WORD_START = "▁"
 _CONTINUES = "##"  # in WordPiece
+_SCORE_DECIMALS = 3  # all of them would add 11 bytes a piece to a parser
 
 WordCounts = Mapping[str, int]
 
@@ -52,7 +53,7 @@ def trim_vocabulary(teacher: Tokenizer, words: WordCounts, size: int) -> Tokeniz
     else:
         # A trimmed BPE would lose the merges that lead to its pieces; a unigram model needs none.
         scores = dict(model["vocab"]) if model["type"] == "Unigram" else _log_shares(pieces, counts)
-        vocab = [[piece, scores[piece]] for piece in pieces]
+        vocab = [[piece, round(scores[piece], _SCORE_DECIMALS)] for piece in pieces]
         spec["model"] = {"type": "Unigram", "unk_id": pieces.index(UNKNOWN), "vocab": vocab}
     return Tokenizer.from_str(json.dumps(spec))
 
@@ -84,7 +85,8 @@ def train_vocabulary(words: WordCounts, size: int) -> Tokenizer:
         raise InputError(f"SentencePiece cannot work with vocab = {size}: {cause}") from None
     trained: Any = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     vocab = [(piece, 0.0) for piece in SPECIAL_PIECES]
-    vocab += [(trained.id_to_piece(i), trained.get_score(i)) for i in range(1, len(trained))]
+    for index in range(1, len(trained)):
+        vocab.append((trained.id_to_piece(index), round(trained.get_score(index), _SCORE_DECIMALS)))
     tokenizer = Tokenizer(models.Unigram(vocab, unk_id=SPECIAL_PIECES.index(UNKNOWN)))
     tokenizer.normalizer = normalizer
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(

@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 
 import pytest
@@ -37,6 +38,13 @@ def test_a_trained_vocabulary_starts_from_the_pieces_that_spell_it(teacher):
     [piece] = student.encode("the").ids
     assert spell_pieces(student, teacher)[piece] == teacher.encode("the").ids
     assert PieceSplitter(student).unknown not in student.encode("Wholly unseen words").ids
+
+
+def test_scores_are_stored_short(teacher):
+    for student in trim_vocabulary(teacher, WORDS, 400), train_vocabulary(WORDS, 500):
+        model = json.loads(student.to_str())["model"]
+        if model["type"] == "Unigram":
+            assert max(len(repr(score)) for _, score in model["vocab"]) <= len("-12.345")
 
 
 def test_a_trained_vocabulary_needs_room_for_the_characters():
