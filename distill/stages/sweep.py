@@ -111,7 +111,14 @@ def sweep(
             if trial_time:
                 shared.check({"--trial-time": seconds}, {"--trial-time": wanted})
         command = command_line(
-            "sweep", settings, time_budget=time_budget, teacher=teacher, treebank=treebank
+            "sweep",
+            settings,
+            time_budget=time_budget,
+            teacher=teacher,
+            treebank=treebank,
+            labels=labels,
+            space=space,
+            seed=seed,
         )
         worker = Worker(
             shared, workshop, searched, seconds, trial_words, max_size, min_speed, command

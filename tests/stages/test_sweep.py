@@ -97,6 +97,11 @@ def test_trials_are_scored_on_dev_alone(swept):
     assert (row["LAS"], row["size_mib"]) == (trial["LAS"], trial["size_mib"])
 
 
+def test_a_trials_card_names_its_inputs(swept):
+    card = (swept["out"] / "trials" / "0" / "parser" / "README.md").read_text()
+    assert "--labels labels --space space.toml --seed 0" in card
+
+
 def test_trials_record_their_equal_words(swept):
     most = 1500 + tiny.STUDENT["batch_pieces"]  # the last batch is not cut
     assert all(1500 <= one["trained_words"] < most for one in front(swept["out"])["trials"])
