@@ -15,6 +15,8 @@ from distill.base.files import read_lines
 from distill.base.resources import recipe_names, shipped_folder
 
 RECIPE_FORMAT = 1
+# Where earlier releases' default student differs. Work that began with these goes on with them.
+FORMER_DEFAULTS = {"inner": 1024, "groups": 3}
 
 Settings = Mapping[str, Any]
 Size = Annotated[int, Field(gt=0)]
@@ -49,11 +51,21 @@ class Recipe(BaseModel):
     piece_dropout: Share
 
     @classmethod
-    def load(cls, recipe: str | Path = "default", settings: Settings | None = None) -> Self:
-        """Read a named recipe or a TOML file, and change it by `settings`."""
+    def load(
+        cls,
+        recipe: str | Path = "default",
+        settings: Settings | None = None,
+        *,
+        defaults: Settings | None = None,
+    ) -> Self:
+        """Read a named recipe or a TOML file, and change it by `settings`.
+
+        `defaults` stand in for those of the `default` recipe.
+        """
         settings = settings or {}
         path = _find(recipe, cls.folder)
-        written = read_toml(path)
+        default_path = _find("default", cls.folder)
+        written = {} if path == default_path else read_toml(path)
 
         def refuse(cause: str, key: str) -> InputError:
             if key in settings:
@@ -67,7 +79,8 @@ class Recipe(BaseModel):
             if key not in cls.model_fields:
                 raise refuse(unknown_key(key, cls.model_fields), key)
         try:
-            return cls(**{**read_toml(_find("default", cls.folder)), **written, **settings})
+            base = {**read_toml(default_path), **(defaults or {})}
+            return cls(**cls._lay_over(base, {**written, **settings}))
         except ValidationError as error:
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ")
@@ -79,6 +92,10 @@ class Recipe(BaseModel):
                 (one for given in (settings, written) for one in clashing if one in given), ""
             )
             raise refuse(cause, key) from None
+
+    @staticmethod
+    def _lay_over(base: Settings, given: Settings) -> Settings:
+        return {**base, **given}
 
     def to_toml(self) -> str:
         """Every key, so that no later default can change it. These values are JSON's too."""
@@ -126,6 +143,14 @@ class StudentRecipe(Recipe):
     treebank_share: Annotated[float, Field(ge=0, le=1)]
     gold_weight: Annotated[float, Field(ge=0, le=1)]
     embedding_learning_rate: Rate
+
+    @staticmethod
+    def _lay_over(base: Settings, given: Settings) -> Settings:
+        """3, 9 or 15 layers have never needed `groups`, since the former default divides them."""
+        layers, former = given.get("layers"), FORMER_DEFAULTS["groups"]
+        if isinstance(layers, int) and layers % base["groups"] and not layers % former:
+            return {**base, "groups": former, **given}
+        return {**base, **given}
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:

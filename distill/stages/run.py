@@ -20,7 +20,7 @@ from distill.stages.student import StudentStage, student_cost, warn_of_no_corpus
 from distill.stages.student_start import student_shape
 from distill.stages.teacher import TeacherStage
 from distill.training.estimates import forward_seconds, labelling_cost
-from distill.training.job import Job, JobRecord, open_job
+from distill.training.job import Job, JobRecord, former_defaults_of, open_job
 from distill.training.label_cache import LabelCache
 from distill.training.ranks import refuse_launcher
 from distill.training.treebank import load_treebank
@@ -56,7 +56,7 @@ def run(
     clock = Clock(parse_duration(time_budget))
     out, chosen = Path(out), choose_device(device)
     for_teacher, for_student = split_settings(settings or {})
-    recipe = StudentRecipe.load(student, for_student)
+    recipe = StudentRecipe.load(student, for_student, defaults=former_defaults_of(out, "student."))
     command = command_line(
         "run",
         settings,

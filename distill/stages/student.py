@@ -39,7 +39,7 @@ from distill.stages.student_start import (
 )
 from distill.training.curriculum import DistillingCurriculum, LivePools, treebank_share
 from distill.training.estimates import Cost, forward_seconds, inheritance_cost, training_cost
-from distill.training.job import Job, open_job
+from distill.training.job import Job, former_defaults_of, open_job
 from distill.training.label_cache import LabelCache
 from distill.training.labeller import Labeller
 from distill.training.labelling import CorpusSentences, fill_cache, treebank_passages
@@ -83,7 +83,7 @@ def student(
     """
     clock = Clock(parse_duration(time_budget))
     folder, config = find_teacher(teacher)
-    loaded = StudentRecipe.load(recipe, settings)
+    loaded = StudentRecipe.load(recipe, settings, defaults=former_defaults_of(out))
     student_shape(loaded, config.encoder)  # refuses a shape that cannot be
     split, chosen = split or config.treebank.split_shares, choose_device(device)
     ranks = Ranks.join(chosen)

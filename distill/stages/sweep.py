@@ -71,7 +71,7 @@ def sweep(
         raise InputError("trials get equal time or equal words, not both", "--trial-words")
     out, chosen = Path(out), choose_device(device)
     folder, config = find_teacher(teacher)
-    searched = SearchSpace.load(space, settings or {})
+    searched = SearchSpace.load(space, settings or {})  # refuses a bad one before any work
     split = split or config.treebank.split_shares
     data = load_treebank(
         as_list(treebank), split=split, seed=config.treebank.split_seed, encoding=encoding
@@ -89,6 +89,7 @@ def sweep(
     }
     with _quiet_optuna():
         shared = SharedStudy(out, str(storage) if storage else None, study, asked)
+        searched = SearchSpace.load(space, settings or {}, shared.defaults)
         with shared.alone():
             if cache is None:
                 warn_of_no_corpus()

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from distill.base.clock import Clock
 from distill.base.errors import InputError
 from distill.base.folders import JOB, RESUME, TREEBANK, Stored
+from distill.base.recipes import FORMER_DEFAULTS
 from distill.base.writing import TEMPORARY_PREFIX, check_writable, remove_leftovers
 from distill.model.memory import keep_freed_memory
 from distill.training.ranks import ALONE, Ranks
@@ -135,6 +136,13 @@ def _claimed(folder: Path) -> Iterator[None]:
                 if not any(path.iterdir()):
                     path.rmdir()
         raise
+
+
+def former_defaults_of(out: str | Path, prefix: str = "") -> dict[str, Any]:
+    """Those that the student in `out` began with, so that its command can still be repeated."""
+    path = Path(out) / JOB
+    begun = JobRecord.read(path).settings if os.path.isfile(path) else {}
+    return {key: old for key, old in FORMER_DEFAULTS.items() if begun.get(prefix + key) == old}
 
 
 def refuse_changes(

@@ -35,7 +35,9 @@ class SearchSpace:
     fingerprint: str  # of the file's values, not of its comments or layout
 
     @classmethod
-    def load(cls, file: str | Path | None, settings: Settings) -> Self:
+    def load(
+        cls, file: str | Path | None, settings: Settings, defaults: Settings | None = None
+    ) -> Self:
         """Keys in `settings` hold for every trial, and so are not searched."""
         path = Path(file) if file else shipped_folder("students") / "sweep" / "space.toml"
         written = read_toml(path)
@@ -47,7 +49,8 @@ class SearchSpace:
             if not isinstance(name, str):
                 raise refuse(f"{key}: {name!r} is not the name of a recipe or a file", key)
             is_named = name in recipe_names("students")
-            return StudentRecipe.load(name if is_named else path.parent / name, settings)
+            source = name if is_named else path.parent / name
+            return StudentRecipe.load(source, settings, defaults=defaults)
 
         version = written.get("format_version", SPACE_FORMAT)
         if type(version) is not int or version < 1:

@@ -15,7 +15,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from distill.base.errors import InputError
 from distill.base.folders import FORMAT_VERSION, Stored
-from distill.base.recipes import StudentRecipe
+from distill.base.recipes import FORMER_DEFAULTS, StudentRecipe
 from distill.base.writing import check_writable, remove_leftovers
 from distill.training.job import contents_of, refuse_changes
 from distill.training.search_space import SearchSpace
@@ -78,6 +78,11 @@ class SharedStudy:
             if version > FORMAT_VERSION:
                 raise InputError(f"format version {version} needs a newer ud-distill", self._place)
             self.check(self.settle("settings", dict(settings)), settings)
+            # A study that has begun without recording its defaults had the former ones.
+            has_begun = "reference" in self.study.user_attrs
+            self.defaults: dict[str, Any] = self.settle(
+                "defaults", FORMER_DEFAULTS if has_begun else StudentRecipe.load().model_dump()
+            )
             self.study.set_metric_names(list(OBJECTIVES))
         self._id = self._storage.get_study_id_from_name(name)
 

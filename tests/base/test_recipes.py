@@ -2,17 +2,34 @@ import pytest
 
 from distill import InputError
 from distill.base.clock import parse_duration
-from distill.base.recipes import StudentRecipe, TeacherRecipe, parse_settings, split_settings
+from distill.base.recipes import (
+    FORMER_DEFAULTS,
+    StudentRecipe,
+    TeacherRecipe,
+    parse_settings,
+    split_settings,
+)
 
 
 def test_the_default_student_has_the_published_shape():
     recipe = StudentRecipe.load()
-    assert (recipe.hidden, recipe.layers, recipe.groups, recipe.embedding) == (384, 6, 3, 128)
+    assert (recipe.hidden, recipe.layers, recipe.groups, recipe.embedding) == (384, 6, 6, 128)
 
 
-def test_the_tiny_student_is_smaller_in_every_way():
+def test_the_former_default_has_a_name():
+    assert StudentRecipe.load("shared") == StudentRecipe.load(defaults=FORMER_DEFAULTS)
+    assert StudentRecipe.load("shared") != StudentRecipe.load()
+    assert StudentRecipe.load("tiny") == StudentRecipe.load("tiny", defaults=FORMER_DEFAULTS)
+
+
+@pytest.mark.parametrize(("layers", "groups"), [(3, 3), (6, 6), (9, 3), (12, 6)])
+def test_any_multiple_of_three_layers_needs_no_groups(layers, groups):
+    assert StudentRecipe.load(settings={"layers": layers}).groups == groups
+
+
+def test_the_tiny_student_is_narrower_and_shallower():
     tiny, default = StudentRecipe.load("tiny"), StudentRecipe.load()
-    for key in ("vocab", "embedding", "hidden", "inner", "layers", "arc_width", "label_width"):
+    for key in ("vocab", "embedding", "hidden", "layers", "arc_width", "label_width"):
         assert getattr(tiny, key) < getattr(default, key)
 
 
@@ -31,7 +48,8 @@ def test_a_file_from_windows_and_settings_lie_over_the_default(tmp_path):
         ("layers = 'six'", "mine.toml:1: layers = 'six'"),
         ("layers = 0", "mine.toml:1: layers = 0"),
         ("learning_rate = nan", "mine.toml:1: learning_rate"),
-        ("layers = 5", "mine.toml:1: groups = 3 does not divide layers = 5"),
+        ("layers = 5", "mine.toml:1: groups = 6 does not divide layers = 5"),
+        ("layers = 9\ngroups = 6", "groups = 6 does not divide layers = 9"),
         ("heads = 5", "heads = 5 does not divide hidden"),
         ("\n\nlayers 6", "mine.toml:3: not valid TOML"),
         ("format_version = 9", "mine.toml:1: recipe format 9 needs a newer"),
