@@ -11,6 +11,8 @@ TREEBANK = EXAMPLES / "treebank"
 DEV = TREEBANK / "en_example-ud-dev.conllu"
 TEST = TREEBANK / "en_example-ud-test.conllu"
 TEXT = EXAMPLES / "text.txt"
+# Saved by the first release, which had no enhanced graphs.
+TREES_PARSER = Path(__file__).parent / "promises" / "stored" / "format-1" / "trees-parser"
 
 HEAD = {
     "tag_width": 32,

@@ -63,7 +63,7 @@ def test_the_default_graph_is_the_best_on_dev(tiny_run, dev_sentences):
 
 def test_a_graph_needs_a_model_that_learned_them():
     with pytest.raises(distill.InputError, match="trained without enhanced"):
-        distill.load("nl", graph="ensemble")
+        distill.load(tiny.TREES_PARSER, graph="ensemble")
     with pytest.raises(distill.InputError, match="none of tree, graph and ensemble"):
         distill.load("nl", graph="forest")
 

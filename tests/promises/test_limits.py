@@ -4,7 +4,6 @@ import resource
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,13 +11,13 @@ import distill
 from distill.base.folders import read_config
 from distill.training.label_cache import LabelCache
 from distill.ud.conllu import parse_conllu
+from tests import tiny
 
 SHORT = ["De", "kat", "slaapt", "op", "de", "mat", "."]
-WITH_GRAPHS = str(Path(__file__).parent / "stored" / "format-1" / "parser")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
-@pytest.mark.parametrize("model", ["nl", WITH_GRAPHS], ids=["trees", "graphs"])
+@pytest.mark.parametrize("model", [str(tiny.TREES_PARSER), "nl"], ids=["trees", "graphs"])
 def test_the_longest_sentences_among_short_ones_fit_in_2_gib(model):
     given = [SHORT] * 200 + [(SHORT * 1000)[:5000]] * 2 + [SHORT] * 200
     command = shlex.join([sys.executable, "-m", "distill", "parse", model, "--input=tokens"])

@@ -11,6 +11,7 @@ import distill
 from distill.base.folders import FORMAT_VERSION, read_config
 from distill.base.recipes import RECIPE_FORMAT, StudentRecipe
 from distill.training.label_cache import LabelCache
+from tests import tiny
 from tests.promises.make_stored import SWEEP, TAUGHT
 
 STORED = Path(__file__).parent / "stored"
@@ -30,6 +31,13 @@ def agreement(model, earlier):
 @pytest.mark.parametrize("model", ["teacher", "student", "parser"])
 def test_a_model_parses_as_it_did(model):
     assert agreement(model, f"{model}.conllu") > 97  # processors round differently
+
+
+def test_a_parser_from_before_enhanced_graphs_parses_as_it_did():
+    sentences = distill.parse(tiny.TREES_PARSER, "text.txt")
+    Path("now.conllu").write_text("".join(one.to_conllu() for one in sentences), encoding="utf-8")
+    scores = distill.evaluate(tiny.TREES_PARSER.with_suffix(".conllu"), "now.conllu")
+    assert min(scores[name] for name in ("Words", "UPOS", "UFeats", "Lemmas", "LAS")) > 97
 
 
 def test_a_checkpoint_exports_as_it_did():
