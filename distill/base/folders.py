@@ -124,6 +124,8 @@ class ModelConfig(Stored):
     recipe: dict[str, Any]
     seed: int
     command: str = ""
+    teacher_command: str = ""
+    cached_words: int = 0  # of the corpora; text that is labelled during training is not counted
     trained_words: int | None = None  # repeats count; not recorded by the earliest releases
     identity: str = ""  # tells one finished training from another
     split: Literal["test", "dev"] = "test"

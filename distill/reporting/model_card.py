@@ -21,8 +21,11 @@ def model_card(config: ModelConfig, size_mib: float) -> str:
             "parser: it is derived from the treebank, and its lexicon lists its words."
         )
     credit = f", annotated by {escape(treebank.contributors)}" if treebank.contributors else ""
-    corpora = ", ".join(map(escape, config.corpora))
-    text = f"{corpora}, model-labelled by the teacher" if corpora else "none but the treebank's"
+    gives = "basic trees and enhanced graphs" if config.graph else "basic trees"
+    sharing = f" in {shape.groups} shared groups" if shape.groups < shape.layers else ""
+    # One `distill run` makes both models.
+    commands = dict.fromkeys(filter(None, (config.teacher_command, config.command)))
+    command_block = "\n".join(f"    {' '.join(command.splitlines())}" for command in commands)
     return f"""---
 library_name: ud-distill
 pipeline_tag: token-classification
@@ -31,8 +34,9 @@ tags: [dependency-parsing, universal-dependencies, onnx]
 # Dependency parser for {name}
 
 A Universal Dependencies segmenter, tagger, lemmatiser and parser, made with ud-distill.
-It has {shape.layers} layers of width {shape.hidden} in {shape.groups} groups and \
-{shape.vocab:,} pieces, and takes {size_mib:.1f} MiB in {config.precision}.
+It gives {gives}.
+It has {shape.vocab:,} pieces and {shape.layers} layers of width {shape.hidden}{sharing}, \
+and takes {size_mib:.1f} MiB in {config.precision}.
 
     distill parse THIS_FOLDER text.txt
 
@@ -44,14 +48,21 @@ On the {config.split} set, with gold words:
 ## Data
 
 - Treebank: {name} ({treebank.train_words:,} training words){credit}.
-- Unlabeled text: {text}.
+- Unlabeled text: {_unlabeled_text(config)}.
 - Teacher: {escape(config.pretrained)}, fine-tuned on the treebank.
 
 It was trained with:
 
-    {" ".join(config.command.splitlines())}
+{command_block}
 
 ## Licence
 
 {licence} The licences of the encoder and of the text may apply too.
 """
+
+
+def _unlabeled_text(config: ModelConfig) -> str:
+    if not config.corpora:
+        return "none but the treebank's"
+    cached = f" ({config.cached_words:,} words in the label cache)" if config.cached_words else ""
+    return f"{', '.join(map(escape, config.corpora))}, model-labelled by the teacher{cached}"

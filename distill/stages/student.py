@@ -270,7 +270,12 @@ class StudentStage:
         self, teacher: Checkpoint, cache: LabelCache, live: CorpusSentences, job: Job
     ) -> Checkpoint:
         folder, recipe = job.folder, self.recipe
-        provenance = {"corpora": self.corpora(), "command": self.command}
+        provenance = {
+            "corpora": self.corpora(),
+            "command": self.command,
+            "teacher_command": teacher.config.command,
+            "cached_words": self._cached_words(),
+        }
         if (folder / CONFIG).exists():  # finished before, and now given more time or text
             model = Checkpoint.load(folder, self.device)
             model.config = model.config.model_copy(update=provenance)
