@@ -12,7 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from distill.base.errors import InputError
 from distill.base.recipes import StudentRecipe
-from distill.base.writing import write_text
+from distill.base.writing import remove_leftovers, write_text
 from distill.reporting.front_page import front_page
 from distill.reporting.pages import html_page, markdown_page
 from distill.training.study import OBJECTIVES
@@ -22,7 +22,10 @@ _BEST_SHARE = 0.3  # of the trials
 
 
 def write_front(study: optuna.Study, out: Path, treebank: str, inputs: str) -> None:
-    """`inputs` are the options that `distill student` needs besides a recipe."""
+    """`inputs` are the options that `distill student` needs besides a recipe.
+
+    The caller must be alone in `out`.
+    """
     every = study.get_trials(False)
     trained = [trial for trial in every if trial.state == TrialState.COMPLETE]
     if not trained and all(trial.state.is_finished() for trial in every):
@@ -31,6 +34,7 @@ def write_front(study: optuna.Study, out: Path, treebank: str, inputs: str) -> N
     front = {trial.number for trial in study.best_trials}
     trials = [_describe(trial, is_front=trial.number in front) for trial in every]
     recipes = out / "recipes"
+    remove_leftovers(recipes)
     for trial in trials:
         path = recipes / f"trial-{trial['trial']}.toml"
         if not trial["front"]:
