@@ -1,27 +1,41 @@
 import tomllib
 
+import pytest
+
 import distill
 from tests.conftest import ROOT
 
+MOST_MIB = {"nl": 12, "nl-tiny": 5}
 
-def test_the_dutch_parser_parses_dutch():
-    [sentence] = distill.load("nl").parse("De kat slaapt.")
-    assert [(word.lemma, word.upos, word.head, word.deprel) for word in sentence.words] == [
-        ("de", "DET", 2, "det"),
-        ("kat", "NOUN", 3, "nsubj"),
-        ("slapen", "VERB", 0, "root"),
-        (".", "PUNCT", 3, "punct"),
+
+def test_the_released_parsers_are_small_and_have_their_cards():
+    parsers = distill.info()["parsers"]
+    assert parsers.keys() == MOST_MIB.keys()
+    for name, facts in parsers.items():
+        assert facts["size_mib"] <= MOST_MIB[name]
+        card = (ROOT / "students" / name / "README.md").read_text("utf-8")
+        assert f"{facts['scores']['LAS']:.2f}" in card and "CC BY-SA 4.0" in card
+
+
+@pytest.mark.parametrize("name", ["nl", "nl-tiny"])
+def test_the_dutch_parsers_parse_dutch(name):
+    [sentence] = distill.load(name).parse("De kat slaapt.")
+    assert [(w.lemma, w.upos, w.head, w.deprel, w.deps) for w in sentence.words] == [
+        ("de", "DET", 2, "det", "2:det"),
+        ("kat", "NOUN", 3, "nsubj", "3:nsubj"),
+        ("slapen", "VERB", 0, "root", "0:root"),
+        (".", "PUNCT", 3, "punct", "3:punct"),
     ]
-    assert distill.info()["parsers"]["nl"]["size_mib"] <= 12
 
 
-def test_the_dutch_parser_keeps_its_published_scores(shared_data, tmp_path):
-    gold = shared_data / "treebanks" / "nl_alpino" / "nl_alpino-ud-test.conllu.xz"
+@pytest.mark.parametrize("name", MOST_MIB)
+def test_a_released_parser_keeps_its_published_scores(shared_data, tmp_path, name):
+    facts = distill.info(name)
+    gold = shared_data / "treebanks" / facts["treebank"] / f"{facts['treebank']}-ud-test.conllu.xz"
     predicted = tmp_path / "predicted.conllu"
-    predicted.write_text("".join(s.to_conllu() for s in distill.parse("nl", gold)), "utf-8")
-    published = distill.info("nl")["scores"]
-    for name, value in distill.evaluate(gold, predicted).items():
-        assert abs(value - published[name]) < 0.15, name  # processors round differently
+    predicted.write_text("".join(s.to_conllu() for s in distill.parse(name, gold)), "utf-8")
+    for metric, value in distill.evaluate(gold, predicted).items():
+        assert abs(value - facts["scores"][metric]) < 0.15, metric  # processors round differently
 
 
 def test_every_public_name_exists():
