@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from multiprocessing import get_context
@@ -35,6 +36,21 @@ def pinned_process(n_cores: int) -> ProcessPoolExecutor:
 
 def _pin(n_cores: int) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:n_cores])
+
+
+def speeds_by_round(
+    everyone: Iterable[Contestant], warm_up: Forms, sentences: Forms, rounds: int
+) -> dict[Contestant, list[int]]:
+    """Words a second from ready tokens. They take turns, once a round."""
+    speeds: dict[Contestant, list[int]] = {who: [] for who in everyone}
+    n_words = sum(map(len, sentences))
+    with ExitStack() as stack:
+        processes = {who: stack.enter_context(pinned_process(who.cores)) for who in speeds}
+        for _ in range(rounds):
+            for who, process in processes.items():
+                seconds = process.submit(seconds_for, who, warm_up, sentences, []).result()
+                speeds[who].append(round(n_words / seconds))
+    return speeds
 
 
 def seconds_for(who: Contestant, warm_up: Forms, sentences: Forms, texts: list[str]) -> float:

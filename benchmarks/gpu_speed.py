@@ -7,11 +7,9 @@ so it warms up, and training sentences are timed.
 """
 
 import argparse
-from collections import defaultdict
-from contextlib import ExitStack
 from pathlib import Path
 
-from contestants import Contestant, pinned_process, seconds_for
+from contestants import Contestant, speeds_by_round
 from measuring import save_result
 
 from distill.base.folders import read_config
@@ -36,14 +34,11 @@ def main() -> None:
         everyone[f"{name}, GPU"] = Contestant("ours", checkpoint, 2, device="cuda")
         everyone[f"{name}, int8, CPU"] = Contestant("ours", str(folder / name), 2)
     timed = sample_of(read_split(teacher, "train"), _WORDS)
-    work = [one.forms for one in read_split(teacher, "dev")], [one.forms for one in timed], []
-    speeds = defaultdict(list)
-    with ExitStack() as stack:
-        processes = {who: stack.enter_context(pinned_process(2)) for who in everyone.values()}
-        for _ in range(arguments.rounds):
-            for name, who in everyone.items():
-                seconds = processes[who].submit(seconds_for, who, *work).result()
-                speeds[name].append(round(count_words(timed) / seconds))
+    warm_up = [one.forms for one in read_split(teacher, "dev")]
+    found = speeds_by_round(
+        everyone.values(), warm_up, [one.forms for one in timed], arguments.rounds
+    )
+    speeds = {name: found[who] for name, who in everyone.items()}
     save_result("speed-throughput", {"words": count_words(timed), "words_per_s": speeds}, "cuda")
 
 

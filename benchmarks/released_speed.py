@@ -6,13 +6,11 @@ Needs Linux and two idle cores. The result takes the first parser's name.
 """
 
 import argparse
-from collections import defaultdict
-from contextlib import ExitStack
 from operator import truediv
 from pathlib import Path
 from statistics import median
 
-from contestants import Contestant, pinned_process, seconds_for
+from contestants import Contestant, speeds_by_round
 from measuring import save_result
 
 from distill.ud.conllu import read_conllu
@@ -36,20 +34,13 @@ def main() -> None:
 
     forms = [sentence.forms for sentence in read_conllu(given.words)]
     warm_up, timed = forms[:_WARM_UP_SENTENCES], forms[_WARM_UP_SENTENCES:]
-    n_words = sum(map(len, timed))
     ours = [Contestant("ours", model, cores) for model in given.parsers for cores in (1, 2)]
     rivals = [Contestant("encoder", _ENCODER, 2), *(Contestant("spacy", m, 1) for m in given.spacy)]
-    speeds: dict[Contestant, list[int]] = defaultdict(list)
-    with ExitStack() as stack:
-        processes = {who: stack.enter_context(pinned_process(who.cores)) for who in ours + rivals}
-        for _ in range(given.rounds):
-            for who, process in processes.items():
-                seconds = process.submit(seconds_for, who, warm_up, timed, []).result()
-                speeds[who].append(round(n_words / seconds))
+    speeds = speeds_by_round(ours + rivals, warm_up, timed, given.rounds)
 
     names = {who: f"{Path(who.model).name} on {who.cores}" for who in speeds}
     figures = {
-        "words": n_words,
+        "words": sum(map(len, timed)),
         "words_per_s": {names[who]: values for who, values in speeds.items()},
         "ratios": {
             f"{names[one]} against {names[rival]}": ratio(speeds[one], speeds[rival])
