@@ -5,7 +5,7 @@ import pytest
 import distill
 from tests.conftest import ROOT
 
-MOST_MIB = {"nl": 12, "nl-tiny": 5}
+MOST_MIB = {"en": 12, "nl": 12, "nl-tiny": 5}
 
 
 def test_the_released_parsers_are_small_and_have_their_cards():
@@ -15,6 +15,22 @@ def test_the_released_parsers_are_small_and_have_their_cards():
         assert facts["size_mib"] <= MOST_MIB[name]
         card = (ROOT / "students" / name / "README.md").read_text("utf-8")
         assert f"{facts['scores']['LAS']:.2f}" in card and "CC BY-SA 4.0" in card
+    assert sum(facts["size_mib"] for facts in parsers.values()) < 34
+
+
+@pytest.mark.parametrize("name", ["en"])
+def test_the_english_parsers_parse_english(name):
+    [sentence] = distill.load(name).parse("She didn't sleep in the car.")
+    assert [(w.form, w.lemma, w.upos, w.head, w.deps) for w in sentence.words] == [
+        ("She", "she", "PRON", 4, "4:nsubj"),
+        ("did", "do", "AUX", 4, "4:aux"),
+        ("n't", "not", "PART", 4, "4:advmod"),
+        ("sleep", "sleep", "VERB", 0, "0:root"),
+        ("in", "in", "ADP", 7, "7:case"),
+        ("the", "the", "DET", 7, "7:det"),
+        ("car", "car", "NOUN", 4, "4:obl:in"),
+        (".", ".", "PUNCT", 4, "4:punct"),
+    ]
 
 
 @pytest.mark.parametrize("name", ["nl", "nl-tiny"])
