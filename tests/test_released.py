@@ -5,7 +5,7 @@ import pytest
 import distill
 from tests.conftest import ROOT
 
-MOST_MIB = {"en": 12, "nl": 12, "nl-tiny": 5}
+MOST_MIB = {"en": 12, "en-tiny": 5, "nl": 12, "nl-tiny": 5}
 
 
 def test_the_released_parsers_are_small_and_have_their_cards():
@@ -18,7 +18,7 @@ def test_the_released_parsers_are_small_and_have_their_cards():
     assert sum(facts["size_mib"] for facts in parsers.values()) < 34
 
 
-@pytest.mark.parametrize("name", ["en"])
+@pytest.mark.parametrize("name", ["en", "en-tiny"])
 def test_the_english_parsers_parse_english(name):
     [sentence] = distill.load(name).parse("She didn't sleep in the car.")
     assert [(w.form, w.lemma, w.upos, w.head, w.deps) for w in sentence.words] == [
