@@ -7,6 +7,7 @@ docs/text-TREEBANK.png.
 """
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +16,20 @@ from measuring import RESULTS, save_result
 
 import distill
 from distill.base.folders import JOB, read_config
-from distill.base.writing import write_text
+from distill.base.writing import write_lines
 from distill.training.corpus import read_corpus
 from distill.training.job import JobRecord
 
 _GOLD_ALONE = Path(__file__).parent / "ablation" / "gold.toml"
 
 
-def first_words(corpus: Path, n_words: int) -> str:
+def first_words(corpus: Path, n_words: int) -> Iterator[str]:
     """Whole lines in the order that `label` reads them, so each amount holds the smaller ones."""
-    lines = []
     for line in read_corpus([corpus], seed=0, encoding=None):
         if n_words <= 0:
-            break
-        lines.append(f"{line}\n")
+            return
+        yield f"{line}\n"
         n_words -= len(line.split())
-    return "".join(lines)
 
 
 def outcome(folder: Path) -> dict[str, Any]:
@@ -59,9 +58,8 @@ def main() -> None:
         if not (folder / "parser").exists():
             if n_words:
                 text = folder / "text.txt"
-                folder.mkdir(parents=True, exist_ok=True)
                 if not text.exists():
-                    write_text(text, first_words(given.corpus, n_words))
+                    write_lines(text, first_words(given.corpus, n_words))
                 labels = distill.label(teacher=teacher, corpus=text, out=folder / "labels")
             student = distill.student(
                 teacher=teacher,
