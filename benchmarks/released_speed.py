@@ -21,7 +21,7 @@ _WARM_UP_SENTENCES = 30  # these are not timed
 
 def ratio(ours: list[int], theirs: list[int]) -> dict[str, float]:
     by_round = [round(one, 2) for one in map(truediv, ours, theirs)]
-    return {"median": median(by_round), "lowest": min(by_round), "highest": max(by_round)}
+    return {"median": round(median(by_round), 2), "lowest": min(by_round), "highest": max(by_round)}
 
 
 def main() -> None:

@@ -130,7 +130,7 @@ def student_cost(
 
 def warn_of_no_corpus() -> None:
     logger.warning(
-        "No corpus: the student learns from the treebank's own text and variations of it. "
+        "No corpus: the student has no text but the treebank's to learn from. "
         "Plain text (--corpus) narrows its gap to the teacher, most of all for a small treebank."
     )
 
