@@ -1,5 +1,6 @@
 """Sentences to padded batches, through overlapping windows where they are too long."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain
 from typing import Generic, NamedTuple, TypeVar
@@ -33,16 +34,26 @@ class Batcher:
         self._first_only = shape.word_vector == "first"
         self._works_on_words = 2 * shape.piece_layers < shape.layers
 
-    def plan(self, sentences: Sequence[SplitSentence], *, batch_pieces: int) -> list[list[int]]:
-        """Group the sentences' indices by length, within a budget of padded pieces."""
+    def plan(
+        self, sentences: Sequence[SplitSentence], *, batch_pieces: int, max_waste: float = math.inf
+    ) -> list[list[int]]:
+        """Group the sentences' indices by length, within a budget of padded pieces.
+
+        A group also ends where a longer sentence would add more than `max_waste` to its padding.
+        """
         n_pieces = [sum(map(len, words)) + 1 + len(self._ending) for words in sentences]
         lengths = list(map(len, sentences)) if self._works_on_words else n_pieces
         groups: list[list[int]] = []
         longest = 0
         for index in sorted(range(len(sentences)), key=lambda i: (lengths[i], n_pieces[i])):
             longest = max(longest, n_pieces[index])
-            if groups and longest * (len(groups[-1]) + 1) <= batch_pieces:
-                groups[-1].append(index)
+            group = groups[-1] if groups else []
+            if (
+                group
+                and longest * (len(group) + 1) <= batch_pieces
+                and (lengths[index] - lengths[group[-1]]) * len(group) <= max_waste
+            ):
+                group.append(index)
             else:
                 groups.append([index])
                 longest = n_pieces[index]

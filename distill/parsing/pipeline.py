@@ -24,6 +24,7 @@ Group = list[Sentence]  # what is given back together
 # since the workers wait while it is read.
 _FIRST_CHUNK_BATCHES, _CHUNK_BATCHES = 4, 32
 _CHUNK_GROWTH = 1.5
+_CALL_COST = 0.02  # as a share of a full batch; more padding than this is worth another call
 _BATCHES_A_WORKER = 3  # given out ahead; their scores take much memory
 
 
@@ -72,9 +73,12 @@ class _Reader:
             if not self._chunk:
                 return None
             sentences, split = [one for group in self._chunk for one in group], self._split
+            budget = self._batch_pieces
             self._tasks += (
                 _Task([sentences[i] for i in batch], [split[i] for i in batch], [])
-                for batch in self._batcher.plan(split, batch_pieces=self._batch_pieces)
+                for batch in self._batcher.plan(
+                    split, batch_pieces=budget, max_waste=_CALL_COST * budget
+                )
             )
             self._tasks.append(_Task([], [], self._chunk))
             self._n_tasks = len(self._tasks)

@@ -1,3 +1,4 @@
+import math
 from types import SimpleNamespace
 
 from hypothesis import given
@@ -39,11 +40,18 @@ def test_words_of_a_long_sentence_keep_context_on_both_sides():
     assert (places.min(), places.max()) == (6, 25)
 
 
-@given(LENGTHS, st.integers(1, 300))
-def test_a_plan_holds_each_sentence_once_within_its_budget(lengths, budget):
+@given(LENGTHS, st.integers(1, 300), st.integers(0, 20) | st.just(math.inf))
+def test_a_plan_holds_each_sentence_once_within_its_budget(lengths, budget, max_waste):
     sentences = numbered(lengths)
-    groups = batcher(512).plan(sentences, batch_pieces=budget)
+    groups = batcher(512).plan(sentences, batch_pieces=budget, max_waste=max_waste)
     assert sorted(index for group in groups for index in group) == list(range(len(sentences)))
     for group in groups:
         n_pieces = batcher(512).batch([sentences[index] for index in group]).pieces.size
         assert n_pieces <= budget or len(group) == 1
+
+
+def test_a_group_ends_where_a_longer_sentence_would_add_too_much_padding():
+    sentences = numbered([[1] * n_words for n_words in (2, 2, 2, 6, 7)])
+    plan = batcher(512).plan
+    assert plan(sentences, batch_pieces=100, max_waste=11) == [[0, 1, 2], [3, 4]]
+    assert plan(sentences, batch_pieces=100, max_waste=12) == [[0, 1, 2, 3, 4]]
