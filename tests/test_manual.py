@@ -24,7 +24,7 @@ ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
 ALL_PAGES = [*sorted(ROOT.glob("*.md")), *sorted(DOCS.glob("*.md")), ROOT / "benchmarks/README.md"]
 # In an order in which each page finds the folders that it needs.
-GUIDES = ("getting-started", "training", "parsing", "recipes", "sweeps-and-reports", "integrations")
+GUIDES = ("getting-started", "training", "parsing", "recipes", "sweeps", "reports", "integrations")
 # These install, download or keep running. The service and the examples have tests of their own.
 NOT_RUN = ("pip install", "git clone", "distill serve", "curl", "python examples/")
 HUB_CORPUS = re.compile(r"hf:wikimedia/wikipedia:[\w.]+")
