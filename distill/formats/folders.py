@@ -140,6 +140,14 @@ class TreebankRecord(BaseModel):
     split_seed: int
 
 
+class CurvePoint(BaseModel, frozen=True):
+    """A dev score, and how much training came before it."""
+
+    words: int
+    seconds: float
+    score: float
+
+
 class ModelConfig(Stored):
     kind: Literal["teacher", "student", "parser"]
     precision: Precision = "fp32"
@@ -155,9 +163,12 @@ class ModelConfig(Stored):
     teacher_command: str = ""
     cached_words: int = 0  # of the corpora; text that is labelled during training is not counted
     trained_words: int | None = None  # repeats count; format 1 may lack it
+    dev_curve: list[CurvePoint] = []  # LAS on a sample of dev, over all of those words
     identity: str = ""  # tells one finished training from another
+    earlier_identities: list[str] = []  # those that it had before it was trained further
     split: Literal["test", "dev"] = "test"
-    scores: dict[str, float] = {}
+    scores: dict[str, float] = {}  # with gold words
+    raw_scores: dict[str, float] | None = None  # from running text; `export` measures them
     teacher_scores: dict[str, float] = {}
     graph: GraphSettings | None = None
     checksums: dict[str, str] = {}  # of the folder's other files, by name; format 1 has none

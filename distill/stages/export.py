@@ -25,7 +25,7 @@ from distill.jobs.progress import say
 from distill.model.checkpoint import Checkpoint, copy_segmenter
 from distill.model.onnx.export import refuse_too_large, to_onnx
 from distill.model.onnx.float_layers import NOTABLE_LOSS, int8_graph
-from distill.parsing.accuracy import accuracy
+from distill.parsing.accuracy import accuracy, raw_accuracy
 from distill.parsing.load import load
 from distill.reporting.model_card import model_card
 from distill.ud.sentence import Sentence
@@ -54,7 +54,8 @@ def export(checkpoint: str | Path, *, out: str | Path, precision: Precision = "i
     calibration = [sentence.forms for sentence in read_split(source, "calibration")]
     with build_folder(target) as folder:
         config = write_parser(model, folder, precision, calibration, read_split(source, "dev"))
-        config.scores = accuracy(load(folder), read_split(source, config.split))
+        parser, gold = load(folder), read_split(source, config.split)
+        config.scores, config.raw_scores = accuracy(parser, gold), raw_accuracy(parser, gold)
         write_config(config, folder)
         (folder / CARD).write_text(model_card(config, folder_size_mib(folder)), encoding="utf-8")
         write_config(config, folder)  # again, for the card's checksum

@@ -36,6 +36,8 @@ def info(model: str | Path | None = None) -> dict[str, Any]:
         "graph": config.graph.method if config.graph else None,
         "treebank": config.treebank.name,
         "scores": config.scores,
+        "raw_scores": config.raw_scores,
+        "trained_words": config.trained_words,
         "teacher_scores": config.teacher_scores,
         "split": config.split,
     }

@@ -184,6 +184,7 @@ def _score(model: Checkpoint, treebank: Treebank) -> None:
         config.graph.method = max(by_method, key=lambda method: by_method[method]["ELAS"])
     config.split, gold = scored_split(treebank)
     config.scores = rounded(score(gold, _parse_in_parts(model, gold)))
+    config.raw_scores = None  # any that it has are those of a parser that it started from
     if config.kind == "teacher":
         config.teacher_scores = config.scores
 
