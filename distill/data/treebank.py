@@ -6,7 +6,7 @@ import os
 import random
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, combinations, pairwise
 from pathlib import Path
@@ -26,6 +26,7 @@ FEW_SENTENCES = 200
 MAX_HELD_OUT = 1000  # a larger dev set only costs training data and scoring time
 
 _Splits = dict[str, list[Sentence]]
+_TreeCheck = Callable[[Sentence, str], None]  # given a sentence and its source's name
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,14 @@ def load_treebank(
     split: str = DEFAULT_SPLIT,
     seed: int = 0,
     encoding: str | None = None,
+    check: _TreeCheck = check_tree,
+    hold_out: Callable[[list[Sentence]], tuple[list[Sentence], list[Sentence]]] | None = None,
 ) -> Treebank:
-    """Join UD folders, single CoNLL-U files (which `split` divides) and `hf:CONFIG` treebanks."""
+    """Join UD folders, single CoNLL-U files (which `split` divides) and `hf:CONFIG` treebanks.
+
+    `check` refuses a sentence's heads. `hold_out` is for a parser that is only adapted, which few
+    sentences suit: in place of `split`, it divides a source without dev into train and dev.
+    """
     if isinstance(sources, str | Path):
         sources = [sources]
     if not sources:
@@ -72,22 +79,25 @@ def load_treebank(
     for source in sources:
         if str(source).startswith("hf:"):
             name = str(source).removeprefix("hf:")
-            splits = _read_hub(name)
+            splits = _read_hub(name, check)
         elif os.path.isdir(source):
-            name, splits, file_list = _read_folder(Path(source), encoding)
+            name, splits, file_list = _read_folder(Path(source), encoding, check)
             file_lists.append(file_list)
             folders.append(Path(source))
         else:
             name = _name_from_file(Path(source)) or "treebank"
-            splits = _split_sentences(_read_file(source, encoding), shares, seed)
-        if not splits["dev"]:
+            sentences = _read_file(source, encoding, check)
+            splits = _split_sentences(sentences, (0, 0) if hold_out else shares, seed)
+        if hold_out and not splits["dev"]:
+            splits["train"], splits["dev"] = hold_out(splits["train"])
+        elif not splits["dev"]:
             _hold_out_dev(splits, str(source), seed)
         names.append(name)
         sizes.append(len(splits["train"]))
         for part in SPLITS:
             joined[part] += splits[part]
 
-    if (n_train := len(joined["train"])) < FEW_SENTENCES:
+    if (n_train := len(joined["train"])) < FEW_SENTENCES and not hold_out:
         logger.warning("Only %d training sentences: expect a weak parser.", n_train)
     return Treebank(
         "+".join(dict.fromkeys(names)),
@@ -102,11 +112,11 @@ def load_treebank(
     )
 
 
-def _read_file(path: str | Path, encoding: str | None) -> list[Sentence]:
-    return _read_sentences(read_lines(path, encoding=encoding), display_name(path))
+def _read_file(path: str | Path, encoding: str | None, check: _TreeCheck) -> list[Sentence]:
+    return _read_sentences(read_lines(path, encoding=encoding), display_name(path), check)
 
 
-def _read_sentences(lines: Iterable[str], source: str) -> list[Sentence]:
+def _read_sentences(lines: Iterable[str], source: str, check: _TreeCheck) -> list[Sentence]:
     composed = (unicodedata.normalize("NFC", line) for line in lines)
     sentences = list(parse_conllu(composed, source=source))
     if not sentences:
@@ -115,22 +125,22 @@ def _read_sentences(lines: Iterable[str], source: str) -> list[Sentence]:
         cause = "every form is `_`: its licence withholds the text; see the treebank's README"
         raise InputError(cause, source, sentences[0].line)
     for sentence in sentences:
-        check_tree(sentence, source)
+        check(sentence, source)
         check_graph(sentence, source)
     return sentences
 
 
-def _read_hub(config: str) -> _Splits:
+def _read_hub(config: str, check: _TreeCheck) -> _Splits:
     lines = hub_splits(config)
     if "train" not in lines:
         raise InputError(f"has no train split, only {', '.join(lines)}", f"hf:{config}")
     return {
-        part: _read_sentences(lines[part], f"hf:{config}/{part}") if part in lines else []
+        part: _read_sentences(lines[part], f"hf:{config}/{part}", check) if part in lines else []
         for part in SPLITS
     }
 
 
-def _read_folder(folder: Path, encoding: str | None) -> tuple[str, _Splits, str]:
+def _read_folder(folder: Path, encoding: str | None, check: _TreeCheck) -> tuple[str, _Splits, str]:
     """The treebank's name, its splits, and a line that names their files."""
     files, left_out = find_splits(folder)
     unused = ", ".join(f"{path.name} ({reason})" for path, reason in left_out.items())
@@ -139,7 +149,7 @@ def _read_folder(folder: Path, encoding: str | None) -> tuple[str, _Splits, str]
         raise InputError(f"{cause}. Left out: {unused}" if unused else cause, folder)
     splits: _Splits = {}
     for split, paths in files.items():
-        parts = {path: _read_file(path, encoding) for path in paths}
+        parts = {path: _read_file(path, encoding, check) for path in paths}
         _refuse_repeated_parts(folder, split, parts)
         splits[split] = [sentence for sentences in parts.values() for sentence in sentences]
     if unused:

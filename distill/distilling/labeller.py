@@ -40,9 +40,14 @@ _SYNTAX_LAYERS = 9  # in a base-sized encoder, the layers above these add little
 
 class Labeller:
     def __init__(self, teacher: Checkpoint) -> None:
+        """A student or a parser may teach too. Its examples then have states of width 0."""
         self._teacher = teacher
         self._layers = _taught_layers(teacher)
-        stored = read_tensors(teacher.folder / PROJECTION)
+        if teacher.config.kind == "teacher":
+            stored = read_tensors(teacher.folder / PROJECTION)
+        else:
+            shape = len(self._layers), teacher.config.encoder.hidden, 0
+            stored = {"mean": torch.zeros(1), "directions": torch.zeros(shape)}
         self._mean = stored["mean"].to(teacher.network.device)
         self._directions = stored["directions"].to(teacher.network.device)
         self.state_width = self._directions.shape[-1]

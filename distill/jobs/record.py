@@ -12,7 +12,7 @@ from distill.formats.folders import Stored
 from distill.formats.migrations import migrate_job_record
 from distill.formats.recipes import LEARNING_RATES, RecipeRecord
 
-Role = Literal["teacher", "student"]
+Role = Literal["teacher", "student", "adapt"]
 
 _ADVICE = "repeat the earlier command, or name another --out"
 
@@ -32,6 +32,7 @@ class JobRequest(BaseModel):
     split: str | None = None
     treebank: str | None = None  # its label
     teacher: str | None = None  # a finished teacher's identity
+    start: str | None = None  # that of the model which the training goes on from
     segmenter_corpora: str | None = None  # the names of those that `teacher` was given
     recipes: dict[Role, RecipeRecord] = {}
     # These two may grow between starts.
@@ -45,6 +46,7 @@ class JobRequest(BaseModel):
             "--split": self.split,
             "--treebank": self.treebank,
             "--teacher": self.teacher,
+            "MODEL" if self.command == "adapt" else "--start": self.start,
             "--corpus": self.segmenter_corpora,
         }
 
