@@ -17,8 +17,9 @@ from distill.base.arguments import short_name
 from distill.base.errors import InputError
 from distill.base.writing import remove_leftovers, write_atomically
 from distill.data.held_out import HeldOut
-from distill.formats.folders import Stored
+from distill.formats.folders import EARLIER, ModelConfig, Stored
 from distill.jobs.own_files import remove_working_files
+from distill.jobs.progress import say
 from distill.jobs.ranks import ALONE, Ranks
 from distill.jobs.record import LabelsRecord
 from distill.training.targets import Example, by_sentence, join_targets
@@ -90,6 +91,23 @@ class LabelCache:
         if index.teacher != teacher:
             raise InputError("was labelled by another teacher; run `distill label` anew", folder)
         return cls(folder, index, ranks)
+
+    @classmethod
+    def of_teacher(cls, folder: Path, teacher: ModelConfig) -> Self:
+        """Labels to learn from: this teacher's, or those from before it was trained further.
+
+        Args:
+            folder: The cache's. A run's may hold the labels of its earlier teachers too.
+            teacher: The teacher's config.
+        """
+        if (kept := folder / EARLIER / teacher.identity).is_dir():
+            return cls.open(kept, teacher.identity)
+        if (folder / INDEX).is_file():
+            labeller = Index.read(folder / INDEX).teacher
+            if labeller in teacher.earlier_identities:
+                say(f"{folder} was labelled before the teacher was trained further.")
+                return cls.open(folder, labeller)
+        return cls.open(folder, teacher.identity)
 
     @property
     def text_source(self) -> Source:

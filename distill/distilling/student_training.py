@@ -65,33 +65,77 @@ def train_student(
     model.config.corpora, model.config.cached_words = data.corpora(), data.cached_words()
     model.config.command, model.config.teacher_command = command, teacher.config.command
 
-    share, words = _plan(recipe, data, cache, job.clock)
-    recipe = fit_to_device(recipe, job, device, n_words=words)
-    stream = partial(
-        BatchStream, batcher=model.batcher, batch_pieces=recipe.batch_pieces, seed=seed
-    )
-    annotations = annotations_of(data.treebank, teacher.lexicon)
-    gold = gold_examples(data.treebank, annotations, teacher.config.labels)
-    streams = {"treebank": stream(lambda _: gold)}
-    if cache.n_words(cache.text_source):
-        streams["cache"] = stream(partial(cache.text_pool, seed=seed, held_out=data.held_out))
+    live = None
     if data.live:
         labeller.prepare(
             data.treebank.train,
             n_words=data.live.rough_words(at_most=1e6),
             seconds=LIVE_LABEL_SHARE * job.clock.left,
         )
-        live = sentences.sentences(data.live.lines())
-        streams["live"] = stream(LivePools(live, labeller, job.ranks))
-    taught = cache.examples(cache.shards("treebank"))
-    curriculum = DistillingCurriculum(streams, taught, recipe, treebank_share=share, seed=seed)
-    objective = _objective(recipe, model, labeller.state_width)
+        live = LivePools(sentences.sentences(data.live.lines()), labeller, job.ranks)
+    state_width = labeller.state_width
     del teacher, labeller  # only a live stream still needs their memory
     return_freed_memory()
 
     n_scored = scored_words(data.treebank, job.folder)
-    reserve = 1 + 1.5 * forward_seconds(model.config.encoder, device, n_scored)
-    n_trained = train(
+    n_trained = teach(
+        model,
+        recipe,
+        data,
+        job,
+        cache=cache,
+        state_width=state_width,
+        seed=seed,
+        reserve=1 + 1.5 * forward_seconds(model.config.encoder, device, n_scored),
+        live=live,
+    )
+    sentences.warn_of_left_out()
+    if job.ranks.is_leader:
+        finish_training(model, data.treebank, job, n_trained=n_trained, text=data.text())
+        remove_cache(job.folder / TREEBANK_LABELS)
+
+
+def teach(
+    model: Checkpoint,
+    recipe: StudentRecipe,
+    data: StudentData,
+    job: Job,
+    *,
+    cache: LabelCache,
+    state_width: int,
+    seed: int,
+    reserve: float,
+    live: LivePools | None = None,
+) -> int:
+    """The training alone, which needs no teacher. Returns the words that the student has seen.
+
+    Args:
+        model: The student, on its device.
+        recipe: Its training settings.
+        data: What it learns from.
+        job: Its folder and its time. It is left unfinished.
+        cache: The teacher's labels.
+        state_width: That of the teacher's states in those labels.
+        seed: Fixes every random choice.
+        reserve: The seconds of the job's budget to leave unused.
+        live: Text that the teacher labels during the training.
+    """
+    share, words = _plan(recipe, data, cache, job.clock)
+    recipe = fit_to_device(recipe, job, model.network.device, n_words=words)
+    stream = partial(
+        BatchStream, batcher=model.batcher, batch_pieces=recipe.batch_pieces, seed=seed
+    )
+    annotations = annotations_of(data.treebank, model.lexicon)
+    gold = gold_examples(data.treebank, annotations, model.config.labels)
+    streams = {"treebank": stream(lambda _: gold)}
+    if cache.n_words(cache.text_source):
+        streams["cache"] = stream(partial(cache.text_pool, seed=seed, held_out=data.held_out))
+    if live:
+        streams["live"] = stream(live)
+    taught = cache.examples(cache.shards("treebank"))
+    curriculum = DistillingCurriculum(streams, taught, recipe, treebank_share=share, seed=seed)
+    objective = _objective(recipe, model, state_width)
+    return train(
         objective,
         _parameter_groups(recipe, objective),
         curriculum,
@@ -102,10 +146,6 @@ def train_student(
         dev=dev_metric(model, data.treebank),
         collate=objective.collate,
     )
-    sentences.warn_of_left_out()
-    if job.ranks.is_leader:
-        finish_training(model, data.treebank, job, n_trained=n_trained, text=data.text())
-        remove_cache(job.folder / TREEBANK_LABELS)
 
 
 def _score_teacher(teacher: Checkpoint, data: StudentData) -> dict[str, float]:

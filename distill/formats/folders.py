@@ -25,6 +25,7 @@ CARD = "README.md"
 JOB = "job.json"
 RESUME = "resume.safetensors"
 TREEBANK = "treebank"
+EARLIER = "earlier"  # holds what a teacher or its labels were before it was trained further
 # A model of format 1, and a student of one, has these two instead of the segmenter and lexicon.
 UDPIPE_SEGMENTER = "segmenter.udpipe"
 PLAIN_LEXICON = "lexicon.json"

@@ -125,11 +125,17 @@ def open_job(
         ranks.wait()
 
 
-def stored_recipe(out: str | Path, role: Role) -> RecipeRecord | None:
-    """The recipe that the work in `out` began with, if there is such work."""
+def stored_request(out: str | Path) -> JobRequest | None:
+    """What the work in `out` began with, if there is such work."""
     if not _holds_work(Path(out)):
         return None
-    return JobRecord.read(Path(out) / JOB).request.recipes.get(role)
+    return JobRecord.read(Path(out) / JOB).request
+
+
+def stored_recipe(out: str | Path, role: Role) -> RecipeRecord | None:
+    """The recipe that the work in `out` began with, if there is such work."""
+    request = stored_request(out)
+    return request.recipes.get(role) if request else None
 
 
 def seconds_spent_in(folder: Path) -> float:

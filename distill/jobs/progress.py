@@ -1,24 +1,82 @@
-"""Progress on standard error: a bar on a terminal, an occasional line in a log."""
+"""Progress on standard error: a bar on a terminal, and else a line every twenty seconds."""
 
 import sys
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 
 from distill.base.clock import format_duration
 from distill.jobs.ranks import launched_rank
 
-_SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_LINES = 20
+
+Status = Callable[[], str | None]  # gives a line for the user, or None if a bar shows the work
+
+
+class _Heartbeat:
+    """Breaks a silence with the status of the innermost work.
+
+    It has a thread of its own, since one call into a library can take minutes.
+    """
+
+    def __init__(self) -> None:
+        self.last_line = time.monotonic()
+        self._statuses: list[Status] = []
+        self._lock = threading.Lock()
+        self._ended = threading.Event()
+
+    @contextmanager
+    def watching(self, status: Status) -> Iterator[None]:
+        with self._lock:
+            if not self._statuses:
+                self.last_line, self._ended = time.monotonic(), threading.Event()
+                threading.Thread(target=self._beat, args=[self._ended], daemon=True).start()
+            self._statuses.append(status)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._statuses.remove(status)
+                if not self._statuses:
+                    self._ended.set()
+
+    def _beat(self, ended: threading.Event) -> None:
+        while not ended.wait(_SECONDS_BETWEEN_LINES / 20):
+            with self._lock:
+                is_due = time.monotonic() - self.last_line >= _SECONDS_BETWEEN_LINES
+                if is_due and self._statuses and (line := self._statuses[-1]()):
+                    with suppress(OSError):  # a closed pipe is for the work itself to report
+                        say(line)
+
+
+_heartbeat = _Heartbeat()
 
 
 def say(*lines: str) -> None:
     """Once, however many processes a launcher has started."""
-    if launched_rank() == 0:
-        for line in lines:
-            print(line, file=sys.stderr, flush=True)
+    for line in lines:
+        _heartbeat.last_line = time.monotonic()
+        if launched_rank() == 0:
+            sys.stderr.write(f"{line}\n")  # in one piece, since two threads write
+            sys.stderr.flush()
+
+
+@contextmanager
+def activity(description: str) -> Iterator[None]:
+    """Name the work in a block or a function, for the lines that show that it goes on.
+
+    Args:
+        description: The stage and what it does, as in `teacher: loading the encoder`.
+    """
+    start = time.monotonic()
+    with _heartbeat.watching(
+        lambda: f"{description}, {format_duration(time.monotonic() - start)} so far"
+    ):
+        yield
 
 
 class Meter:
@@ -26,27 +84,30 @@ class Meter:
         self.dev_status = ""
         self._stage = stage
         self._bar = bar
-        self._task = bar.add_task(stage, total=1, status="")
+        self._task = bar.add_task(stage, total=1, completed=done, status="")
         self._first_done = self._done = done
-        self._start = self._last_line = time.monotonic()
-        self._words = 0
+        self._start = self._last_advance = time.monotonic()
+        self.n_words = 0
 
     def advance(self, n_words: int, done: float) -> None:
         """Count words that were just processed; `done` is the stage's finished share."""
-        self._words += n_words
+        self._last_advance = time.monotonic()
+        self.n_words += n_words
         self._done = min(done, 1)
         self._bar.update(self._task, completed=self._done, status=self._status())
-        if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self.log()
 
-    def log(self) -> None:
-        self._last_line = time.monotonic()
-        if self._bar.disable and self._words:
-            say(f"{self._stage} {self._done:4.0%}  {self._status()}")
+    def line(self) -> str | None:
+        """For a log. A terminal has the bar."""
+        if not self._bar.disable:
+            return None
+        so_far = format_duration(time.monotonic() - self._start)
+        return f"{self._stage} {self._done:4.0%} after {so_far}  {self._status()}".rstrip()
 
     def _status(self) -> str:
-        seconds = max(time.monotonic() - self._start, 1e-9)
-        parts = [f"{self._words / seconds:,.0f} words/s"]
+        if not self.n_words:
+            return ""
+        seconds = max(self._last_advance - self._start, 1e-9)
+        parts = [f"{self.n_words / seconds:,.0f} words/s"]
         if gained := self._done - self._first_done:
             parts.append(f"{format_duration(seconds * (1 - self._done) / gained)} left")
         if self.dev_status:
@@ -58,14 +119,17 @@ class Meter:
 def show_progress(stage: str, done: float = 0) -> Iterator[Meter]:
     console = Console(stderr=True)
     with Progress(
+        SpinnerColumn("line", speed=0.25),  # it turns during a long step too
         TextColumn("{task.description}"),
-        BarColumn(),
+        BarColumn(bar_width=12),
         TaskProgressColumn(),
         TextColumn("{task.fields[status]}"),
         console=console,
-        disable=not console.is_terminal or launched_rank() > 0,
-        refresh_per_second=1,
+        disable=not console.is_interactive or launched_rank() > 0,
+        refresh_per_second=2,
     ) as bar:
         meter = Meter(stage, bar, done)
-        yield meter
-        meter.log()
+        with _heartbeat.watching(meter.line):
+            yield meter
+        if meter.n_words and (line := meter.line()):
+            say(line)
