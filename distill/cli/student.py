@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from typer import Option
+
 import distill
 from distill.cli import options
 from distill.formats.recipes import parse_settings
@@ -16,6 +20,10 @@ def command(
     device: options.Device = None,
     split: options.Split = None,
     encoding: options.Encoding = None,
+    start: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A parser, student, run or trial to go on from."),
+    ] = None,
 ) -> None:
     """Distill a student, from cached --labels or beside its teacher on a --corpus.
 
@@ -36,4 +44,5 @@ def command(
         device=device,
         split=split,
         encoding=encoding,
+        start=start,
     )

@@ -24,6 +24,7 @@ from distill.formats.recipes import StudentRecipe
 from distill.jobs.budget import INHERITANCE_SHARE
 from distill.jobs.estimates import Cost, forward_seconds, inheritance_cost, training_cost
 from distill.jobs.job import Job
+from distill.jobs.progress import activity
 from distill.model.checkpoint import Checkpoint, copy_segmenter
 from distill.model.network import Network
 from distill.training.finishing import treebank_record
@@ -108,6 +109,7 @@ def _live_sample(data: StudentData, teacher: Checkpoint) -> Iterable[list[str]]:
     return islice(sentences, _LIVE_VOCABULARY_SENTENCES)
 
 
+@activity("student: choosing its vocabulary")
 def build_vocabulary(
     recipe: StudentRecipe, teacher: Checkpoint, words: Counter[str]
 ) -> PieceSplitter:
@@ -131,6 +133,9 @@ def blank_student(
             "head": recipe.head_shape(),
             "recipe": recipe.model_dump(),
             "trained_words": None,
+            "dev_curve": [],
+            "earlier_identities": [],
+            "raw_scores": None,
         }
     )
     network = Network(config)
@@ -163,6 +168,7 @@ def _inherit_if_possible(
     inherit_weights(student, teacher, [sentence.forms for sentence in sample])
 
 
+@activity("student: inheriting the teacher's weights")
 def inherit_weights(student: Checkpoint, teacher: Checkpoint, sample: Sequence[list[str]]) -> None:
     spellings = spell_pieces(student.splitter.tokenizer, teacher.splitter.tokenizer)
     batches = [student.network.tensors(batch) for _, batch in student.batches(sample)]

@@ -7,6 +7,12 @@ import torch
 
 from distill.base.clock import Clock
 from distill.data.stored_splits import read_split
+from distill.distilling.continuing import (
+    continued_student,
+    fit_layer_loss,
+    gentle_recipe,
+    return_to_start_if_better,
+)
 from distill.distilling.curriculum import DistillingCurriculum, LivePools, treebank_share
 from distill.distilling.label_cache import LabelCache, remove_cache
 from distill.distilling.label_jobs import TREEBANK_LABELS, label_treebank
@@ -15,6 +21,7 @@ from distill.distilling.labelling import CorpusSentences
 from distill.distilling.student_data import StudentData
 from distill.distilling.student_start import new_student
 from distill.formats.recipes import StudentRecipe
+from distill.formats.starts import Start
 from distill.jobs.budget import LIVE_LABEL_SHARE
 from distill.jobs.estimates import forward_seconds
 from distill.jobs.job import Job
@@ -46,10 +53,12 @@ def train_student(
     device: torch.device,
     command: str,
     teacher_scores: dict[str, float] | None = None,
+    start: Start | None = None,
 ) -> None:
     """Begin, resume or extend the job's student, and finish the job.
 
-    `teacher_scores` are those on the scored split, if the caller knows them.
+    `teacher_scores` are those on the scored split, if the caller knows them. A new student
+    goes on from `start`, if that is given.
     """
     torch.manual_seed(seed)
     teacher = Checkpoint.load(data.teacher, device)
@@ -58,8 +67,12 @@ def train_student(
     sentences = CorpusSentences(teacher.segmenter(), data.held_out)
 
     model = finished_model(job.folder, device)
+    is_new = model is None
     if model is None:
-        model = new_student(recipe, data, teacher, cache, job)
+        if start:
+            model = continued_student(start, recipe, data, teacher, job)
+        else:
+            model = new_student(recipe, data, teacher, cache, job)
         model.config.seed = seed
         model.config.teacher_scores = teacher_scores or _score_teacher(teacher, data)
     model.config.corpora, model.config.cached_words = data.corpora(), data.cached_words()
@@ -78,6 +91,8 @@ def train_student(
     return_freed_memory()
 
     n_scored = scored_words(data.treebank, job.folder)
+    if start:
+        n_scored += 2 * count_words(data.treebank.dev)  # to compare the student with its start
     n_trained = teach(
         model,
         recipe,
@@ -88,9 +103,12 @@ def train_student(
         seed=seed,
         reserve=1 + 1.5 * forward_seconds(model.config.encoder, device, n_scored),
         live=live,
+        start=start,
     )
     sentences.warn_of_left_out()
     if job.ranks.is_leader:
+        if start and is_new and return_to_start_if_better(model, start, data.treebank):
+            n_trained = 0
         finish_training(model, data.treebank, job, n_trained=n_trained, text=data.text())
         remove_cache(job.folder / TREEBANK_LABELS)
 
@@ -106,6 +124,7 @@ def teach(
     seed: int,
     reserve: float,
     live: LivePools | None = None,
+    start: Start | None = None,
 ) -> int:
     """The training alone, which needs no teacher. Returns the words that the student has seen.
 
@@ -119,8 +138,11 @@ def teach(
         seed: Fixes every random choice.
         reserve: The seconds of the job's budget to leave unused.
         live: Text that the teacher labels during the training.
+        start: The trained model that the student has its weights from, if any.
     """
     share, words = _plan(recipe, data, cache, job.clock)
+    if start:
+        recipe = gentle_recipe(recipe, start.config, job, model.network.device, n_words=words)
     recipe = fit_to_device(recipe, job, model.network.device, n_words=words)
     stream = partial(
         BatchStream, batcher=model.batcher, batch_pieces=recipe.batch_pieces, seed=seed
@@ -135,6 +157,8 @@ def teach(
     taught = cache.examples(cache.shards("treebank"))
     curriculum = DistillingCurriculum(streams, taught, recipe, treebank_share=share, seed=seed)
     objective = _objective(recipe, model, state_width)
+    if start and objective.layer_loss:
+        fit_layer_loss(objective.layer_loss, model, taught)
     return train(
         objective,
         _parameter_groups(recipe, objective),

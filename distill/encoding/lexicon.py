@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import PrivateAttr
 
@@ -50,26 +50,76 @@ class Lexicon(Stored):
         """Without `words`, for a model that began in format 1 and so sees text as it is given."""
         lexicon = cls(joiner=_find_joiner(sentences), marks=learn_marks(sentences) if words else {})
         lexicon._words = words
-        if lexicon.joiner:
-            lexicon.particles = _joined_particles(sentences, lexicon.joiner)
+        lexicon._count(sentences)
+        return lexicon
+
+    def with_corrections(self, sentences: Sequence[Sentence]) -> Self:
+        """These sentences' entries come first. The folded view stays, as the network knows it."""
+        theirs = self._like(joiner=self.joiner or _find_joiner(sentences), marks=self.marks)
+        theirs._count(sentences)
+        merged = theirs.before(self)
+        # A few sentences cannot show which parts of speech have compounds.
+        if self.joiner:
+            merged.modifiers = {upos: merged.modifiers[upos] for upos in self.modifiers}
+        return merged
+
+    def before(self, other: "Lexicon") -> Self:
+        """Both lexicons' entries, ours first.
+
+        Where the other does not know our commonest lemma of a word, it is taken to be wrong.
+        """
+        if other.joiner not in ("", self.joiner):  # its lemmas are written in another way
+            return self
+        lemmas = {upos: dict(entries) for upos, entries in other.lemmas.items()}
+        for upos, entries in self.lemmas.items():
+            for form in entries:
+                ours, theirs = self.listed(form, upos), other.listed(form, upos)
+                both = list(dict.fromkeys(ours + theirs)) if ours[0] in theirs else ours
+                lemmas.setdefault(upos, {})[form] = "" if both == [form] else "\t".join(both)
+        modifiers = {
+            upos: other.modifiers.get(upos, {}) | self.modifiers.get(upos, {})
+            for upos in other.modifiers | self.modifiers
+        }
+        return self._like(
+            lemmas=lemmas,
+            joiner=self.joiner,
+            particles=other.particles | self.particles,
+            modifiers=modifiers,
+            marks=self.marks,
+        )
+
+    def beside(self, folder: Path) -> Self:
+        """With the word list of the segmenter in this folder, if that has one."""
+        lexicon = self._like(**self.model_dump())
+        lexicon._words = None if has_udpipe_segmenter(folder) else WordList.load(folder / WORD_LIST)
+        return lexicon
+
+    def _like(self, **fields: Any) -> Self:
+        """A new lexicon with our word list. A copy would keep what we have cached."""
+        lexicon = type(self)(**fields)
+        lexicon._words = self._words
+        return lexicon
+
+    def _count(self, sentences: Sequence[Sentence]) -> None:
+        if self.joiner:
+            self.particles = _joined_particles(sentences, self.joiner)
 
         counts: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
         for sentence in sentences:
-            for word, lemma in zip(sentence.words, lexicon._own_lemmas(sentence), strict=True):
+            for word, lemma in zip(sentence.words, self._own_lemmas(sentence), strict=True):
                 # An address is its own lemma, and a shared parser should not list real ones.
                 if lemma and not _is_address(word.form):
                     counts[word.upos][word.form][lemma] += 1
         for upos, forms in counts.items():
             ranked = {form: [lemma for lemma, _ in c.most_common()] for form, c in forms.items()}
-            lexicon.lemmas[upos] = {
+            self.lemmas[upos] = {
                 form: "" if lemmas == [form] else "\t".join(lemmas)
                 for form, lemmas in ranked.items()
             }
-            parts = [lexicon._parts(form, lemmas[0]) for form, lemmas in ranked.items()]
+            parts = [self._parts(form, lemmas[0]) for form, lemmas in ranked.items()]
             seen = Counter((written, start) for written, start, _ in parts if written)
             if seen.total() >= _MIN_COMPOUND_SHARE * len(parts):
-                lexicon.modifiers[upos] = dict(pair for pair, _ in reversed(seen.most_common()))
-        return lexicon
+                self.modifiers[upos] = dict(pair for pair, _ in reversed(seen.most_common()))
 
     @classmethod
     def load(cls, folder: Path) -> Self:

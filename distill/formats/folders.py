@@ -149,6 +149,19 @@ class CurvePoint(BaseModel, frozen=True):
     score: float
 
 
+class Round(BaseModel):
+    """The training of a model that another one went on from."""
+
+    name: str  # of that model
+    treebank: TreebankRecord
+    corpora: list[str]
+    pretrained: str
+    teacher_command: str
+    command: str
+    trained_words: int | None  # with those of the rounds before it
+    is_adapted: bool = False
+
+
 class ModelConfig(Stored):
     kind: Literal["teacher", "student", "parser"]
     precision: Precision = "fp32"
@@ -165,6 +178,8 @@ class ModelConfig(Stored):
     cached_words: int = 0  # of the corpora; text that is labelled during training is not counted
     trained_words: int | None = None  # repeats count; format 1 may lack it
     dev_curve: list[CurvePoint] = []  # LAS on a sample of dev, over all of those words
+    earlier_rounds: list[Round] = []  # oldest first, after `adapt` or `student --start`
+    start_scores: dict[str, float] = {}  # of the parser that `adapt` began with
     identity: str = ""  # tells one finished training from another
     earlier_identities: list[str] = []  # those that it had before it was trained further
     split: Literal["test", "dev"] = "test"

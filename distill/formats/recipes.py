@@ -12,12 +12,17 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from distill.base.errors import InputError
 from distill.base.files import read_lines
-from distill.formats.folders import HeadShape
+from distill.formats.folders import EncoderShape, HeadShape
 from distill.formats.migrations import migrate_groups
 from distill.formats.resources import recipe_names, shipped_folder
 
 RECIPE_FORMAT = 2
 LEARNING_RATES = ("learning_rate", "head_learning_rate", "embedding_learning_rate")
+# What is fixed once a student has its first weights.
+SHAPE_KEYS = frozenset(
+    {*EncoderShape.model_fields, *HeadShape.model_fields, "vocabulary", "mix_layers", "inherit"}
+)
+_LEAST_VOCAB = 100
 
 Settings = Mapping[str, Any]
 Size = Annotated[int, Field(gt=0)]
@@ -73,14 +78,21 @@ class Recipe(BaseModel):
 
     @classmethod
     def choose(
-        cls, recipe: str | Path, settings: Settings | None, begun: RecipeRecord | None = None
+        cls,
+        recipe: str | Path,
+        settings: Settings | None,
+        begun: RecipeRecord | None = None,
+        start: Settings | None = None,
     ) -> RecipeRecord:
         """Check a recipe and its settings, and record them.
 
         Work that has `begun` keeps the shipped values that it began with. So the result differs
-        from `begun` only where the user has changed something.
+        from `begun` only where the user has changed something. `start` has the values of a
+        model to go on from: its shape always holds, and its other values replace the default's.
         """
         settings = dict(settings or {})
+        if start:
+            refuse_shape_keys(settings)
         path = _find(recipe, cls.folder)
         written = read_toml(path)
 
@@ -100,9 +112,15 @@ class Recipe(BaseModel):
             name, stated = str(recipe), settings
         else:
             name, stated = "default", written | settings
-        values = cls._shipped_values(name, begun)
+        values = cls._shipped_values(name, begun, start or {})
         if version == 1 and _omits_groups(values):
             values["groups"] = migrate_groups(stated.get("layers", values["layers"]))
+        if start:
+            stated = {key: value for key, value in stated.items() if key not in SHAPE_KEYS}
+            # A model without enhanced graphs may have 0 for their widths.
+            shape = SHAPE_KEYS & start.keys() & cls.model_fields.keys()
+            values |= {key: start[key] for key in shape if start[key] or start[key] is False}
+            values["vocab"] = max(values["vocab"], _LEAST_VOCAB)
         values |= stated
         try:
             checked = cls(**_with_groups(values)).model_dump(exclude={"format_version"})
@@ -113,10 +131,16 @@ class Recipe(BaseModel):
         return RecipeRecord(name=name, stated=[k for k in stated if k in checked], values=checked)
 
     @classmethod
-    def _shipped_values(cls, name: str, begun: RecipeRecord | None) -> dict[str, Any]:
+    def _shipped_values(
+        cls, name: str, begun: RecipeRecord | None, start: Settings
+    ) -> dict[str, Any]:
         values = read_toml(_find("default", cls.folder))
         if "groups" in cls.model_fields:
             values.setdefault("groups", None)
+        if name == "default":
+            # The length of a run is no part of how a model learns.
+            taken = (start.keys() & values.keys()) - {"format_version", "epochs"}
+            values |= {key: start[key] for key in taken - SHAPE_KEYS}
         named = {} if name == "default" else read_toml(_find(name, cls.folder))
         if begun is None or begun.name not in (name, None):
             return values | named
@@ -163,7 +187,7 @@ class TeacherRecipe(Recipe):
 class StudentRecipe(Recipe):
     folder = "students"
 
-    vocab: Annotated[int, Field(ge=100)]
+    vocab: Annotated[int, Field(ge=_LEAST_VOCAB)]
     vocabulary: Literal["trimmed", "trained"]
     embedding: Size
     hidden: Size
@@ -210,6 +234,13 @@ def _cause_and_key(error: ValidationError, *sources: Settings) -> tuple[str, str
         return f"{key} = {fault['input']!r}: {cause}", key
     clashing = re.findall(r"(\w+) = ", cause)
     return cause, next((key for source in sources for key in clashing if key in source), "")
+
+
+def refuse_shape_keys(settings: Settings) -> None:
+    for key in settings:
+        if key in SHAPE_KEYS:
+            cause = f"{key} is fixed by the model that the training starts from; leave it out"
+            raise InputError(cause, "--set")
 
 
 def unknown_key(key: str, known: Iterable[str]) -> str:

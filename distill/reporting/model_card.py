@@ -2,9 +2,10 @@
 
 import re
 from importlib.resources import files
+from itertools import pairwise
 
-from distill.formats.folders import ModelConfig
-from distill.reporting.tables import escape, score_table
+from distill.formats.folders import ModelConfig, Round
+from distill.reporting.tables import escape, markdown_table, score_table
 
 # fmt: off
 # The hub refuses a card with a licence that it does not know. Treebanks use these.
@@ -23,14 +24,17 @@ def model_card(config: ModelConfig, size_mib: float) -> str:
     from huggingface_hub import ModelCard, ModelCardData  # a parse-only install lacks it
 
     treebank = config.treebank
-    licence = _hub_licence(treebank.licence)
+    rounds = config.earlier_rounds
+    treebanks = [*(earlier.treebank for earlier in rounds), treebank]
+    licences = "; ".join(dict.fromkeys(one.licence for one in treebanks if one.licence))
+    licence = _hub_licence(licences)
     metadata = ModelCardData(
         library_name="ud-distill",
         pipeline_tag="token-classification",
         tags=["dependency-parsing", "universal-dependencies", "onnx"],
         license=licence,
         license_name="treebank-licence" if licence == "other" else None,
-        language=_languages(treebank.name) or None,
+        language=_languages("+".join(one.name for one in treebanks)) or None,
         # An encoder from a folder is stored by the folder's name, which has no slash.
         base_model=config.pretrained
         if re.fullmatch(r"[\w.-]+/[\w.-]+", config.pretrained)
@@ -39,28 +43,76 @@ def model_card(config: ModelConfig, size_mib: float) -> str:
     scores = {
         f"this parser ({config.precision})": config.scores,
         "its teacher": config.teacher_scores,
+        "before adapting": config.start_scores,
     }
-    # Where one `distill run` made both models, the two commands are the same.
-    commands = dict.fromkeys([config.teacher_command, config.command])
     card = ModelCard.from_template(
         metadata,
         template_str=(files("distill.reporting") / "templates" / "card.md").read_text("utf-8"),
         treebank=escape(treebank.name),
         train_words=treebank.train_words,
         contributors=escape(treebank.contributors or ""),
-        licence=escape(treebank.licence or ""),
+        licence=escape(licences),
         has_graphs=config.graph is not None,
         shape=config.encoder,
         size_mib=size_mib,
         precision=config.precision,
         split=config.split,
-        scores=score_table(scores),
+        scores=score_table({name: row for name, row in scores.items() if row}),
+        raw_scores=_raw_score_table(config.raw_scores) if config.raw_scores else "",
         unlabeled_text=_unlabeled_text(config),
         segmenter_text=", ".join(map(escape, config.segmenter_corpora)),
         encoder=escape(config.pretrained),
-        commands=[" ".join(command.splitlines()) for command in commands if command],
+        is_adapted=bool(config.start_scores),
+        earlier_rounds=list(map(_describe_round, rounds)),
+        unlicensed=[escape(one.name) for one in treebanks if licences and not one.licence],
+        trained_words=config.trained_words,
+        words_by_round=_words_by_round(config),
+        commands=_commands(config),
     )
     return f"{card}\n"
+
+
+def _raw_score_table(scores: dict[str, float]) -> str:
+    names = [name for name in ("Words", "Sentences", "UPOS", "LAS", "ELAS") if scores.get(name)]
+    cells = [f"{scores[name]:.2f}" for name in names]
+    return markdown_table(["model", *names], [["this parser", *cells]])
+
+
+def _commands(config: ModelConfig) -> list[str]:
+    """Of all rounds, oldest first. A teacher's is given once, however many rounds it taught."""
+    commands = []
+    rounds: list[Round | ModelConfig] = [*config.earlier_rounds, config]
+    for training in rounds:
+        # Where one `distill run` made both models, the two commands are the same.
+        if training.teacher_command not in (*commands, training.command):
+            commands.append(training.teacher_command)
+        commands.append(training.command)
+    return [" ".join(command.splitlines()) for command in commands if command]
+
+
+def _words_by_round(config: ModelConfig) -> str:
+    """As a sum. Nothing for a single round, or if the words of one were not recorded."""
+    totals = [*(earlier.trained_words for earlier in config.earlier_rounds), config.trained_words]
+    known = [total for total in totals if total is not None]
+    if len(totals) == 1 or len(known) < len(totals):
+        return ""
+    return " + ".join(f"{after - before:,}" for before, after in pairwise([0, *known]))
+
+
+def _describe_round(earlier: Round) -> str:
+    treebank = earlier.treebank
+    parts = [f"{treebank.name} ({treebank.train_words:,} training words)"]
+    if treebank.contributors:
+        parts.append(f"annotated by {treebank.contributors}")
+    if treebank.licence:
+        parts.append(f"under {treebank.licence}")
+    text = f"{earlier.name}, {'adapted to' if earlier.is_adapted else 'trained on'} "
+    text += ", ".join(parts) + "."
+    if earlier.corpora:
+        text += f" Unlabeled text: {', '.join(earlier.corpora)}."
+    if not earlier.is_adapted:
+        text += f" Teacher: {earlier.pretrained}."
+    return escape(text)
 
 
 def _hub_licence(licence: str | None) -> str:
@@ -82,5 +134,7 @@ def _languages(treebank_name: str) -> list[str]:
 def _unlabeled_text(config: ModelConfig) -> str:
     if not config.corpora:
         return "none but the treebank's"
+    if config.start_scores:
+        return f"{', '.join(map(escape, config.corpora))}, labelled by the unchanged parser"
     cached = f" ({config.cached_words:,} words in the label cache)" if config.cached_words else ""
     return f"{', '.join(map(escape, config.corpora))}, model-labelled by the teacher{cached}"

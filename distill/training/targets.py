@@ -23,6 +23,7 @@ from distill.enhanced.targets import (
 )
 from distill.enhanced.templates import GRAPH_TASK, template_graph
 from distill.formats.folders import LabelSets
+from distill.jobs.progress import say
 
 logger = logging.getLogger(__name__)
 
@@ -69,12 +70,12 @@ def annotations_of(treebank: Treebank, lexicon: Lexicon) -> list[Annotation]:
 
 def warn_of_missing_tasks(treebank: Treebank, annotations: Sequence[Annotation]) -> None:
     """Once for what no source has, and once for each source that lacks something more."""
+    if all(sentence.words[0].deps == "_" for sentence in treebank.train):
+        say("The treebank has no enhanced graphs, so DEPS is _.")  # as most have none
     remaining, lacks = iter(annotations), []
     for sentences in treebank.train_by_source():
         own = list(islice(remaining, len(sentences)))
         tasks = [task for task in TAG_TASKS if not any(any(labels[task]) for labels in own)]
-        if all(sentence.words[0].deps == "_" for sentence in sentences):
-            tasks.append("enhanced dependencies")
         lacks.append(tasks)
     if nowhere := [task for task in lacks[0] if all(task in others for others in lacks)]:
         logger.warning("The treebank has no %s; the parser writes _ there.", ", ".join(nowhere))

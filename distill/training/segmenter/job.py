@@ -25,6 +25,7 @@ from distill.formats.folders import (
 )
 from distill.jobs.budget import segmenter_seconds
 from distill.jobs.job import Job, open_job
+from distill.jobs.progress import activity
 from distill.jobs.record import JobRequest
 from distill.model.devices import using_threads
 from distill.model.onnx.export import build_graph, calibrate
@@ -129,6 +130,7 @@ def _train(
     config.write(folder / SEGMENTER_CONFIG)  # last, since it marks the segmenter as whole
 
 
+@activity("segmenter: reading the corpus")
 def _corpus_lines(corpus: Corpus, held_out: HeldOut, n_characters: float) -> list[str]:
     lines = []
     for line in corpus.lines():

@@ -1,0 +1,186 @@
+"""Going on from an earlier student or parser, with any teacher of its language."""
+
+import logging
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch.nn import functional
+
+from distill.data.treebank import Treebank
+from distill.distilling.fitting import ridge
+from distill.distilling.labeller import word_states
+from distill.distilling.student_data import StudentData
+from distill.encoding.lexicon import Lexicon
+from distill.enhanced.templates import GRAPH_TASK
+from distill.formats.folders import RESUME, ModelConfig, segmenter_files
+from distill.formats.recipes import LEARNING_RATES, StudentRecipe
+from distill.formats.starts import Start
+from distill.jobs.estimates import training_cost
+from distill.jobs.job import Job
+from distill.model.checkpoint import Checkpoint, copy_segmenter
+from distill.model.reopening import reopen, with_classes
+from distill.segmenting.segmenter import Segmenter
+from distill.training.finishing import is_worse_on_dev, treebank_record
+from distill.training.loss import LayerLoss, thirds
+from distill.training.targets import Example
+from distill.ud.samples import running_text
+from distill.ud.scoring import score
+from distill.ud.sentence import Sentence
+
+logger = logging.getLogger(__name__)
+
+_FUNCTION_TAGS = frozenset({"ADP", "AUX", "CCONJ", "DET", "PRON", "SCONJ"})
+_LEAST_FUNCTION_WORDS, _LEAST_KNOWN_SHARE = 30, 0.4
+_SEGMENTED_SENTENCES = 2000  # of dev, to choose between two segmenters
+_FITTED_WORDS = 8000
+_LEAST_RATE_SHARE = 0.1
+_ASSUMED_WORDS = 3e6  # for a start that does not record how long it trained
+_WARMUP_STEPS, _MOST_WARMUP = 300, 0.3
+
+
+def is_foreign(sentences: Sequence[Sentence], model: Path) -> bool:
+    """Whether the model's lexicon knows few of the sentences' function words, with their UPOS."""
+    lemmas = Lexicon.load(model).lemmas
+    known = {(form.casefold(), upos) for upos in _FUNCTION_TAGS for form in lemmas.get(upos, ())}
+    words = [
+        (word.form.casefold(), word.upos)
+        for sentence in sentences
+        for word in sentence.words
+        if word.upos in _FUNCTION_TAGS
+    ]
+    if min(len(known), len(words)) < _LEAST_FUNCTION_WORDS:
+        return False
+    return sum(word in known for word in words) < _LEAST_KNOWN_SHARE * len(words)
+
+
+def continued_student(
+    start: Start, recipe: StudentRecipe, data: StudentData, teacher: Checkpoint, job: Job
+) -> Checkpoint:
+    """The start's shape, vocabulary and weights, with the teacher's tasks, on the teacher's device.
+
+    The teacher's classes come first and in its order, so that its labels hold as they are.
+    """
+    earlier = reopen(start.folder, teacher.network.device)
+    is_first_start = job.ranks.is_leader and not (job.folder / RESUME).exists()
+    if is_first_start:
+        for name in segmenter_files(job.folder):  # an earlier try may have left another kind
+            (job.folder / name).unlink(missing_ok=True)
+        copy_segmenter(_better_segmenter(start.folder, teacher.folder, data.treebank), job.folder)
+        if lost := [task for task in earlier.config.labels if task not in teacher.config.labels]:
+            message = "The teacher has no %s, so the student loses what %s knew of that."
+            logger.warning(message, ", ".join(lost), start.name)
+    job.ranks.wait()
+
+    config = _config(start, recipe, data, teacher.config)
+    config.segmenter_corpora = _segmenter_corpora(job.folder, start, teacher)
+    network = with_classes(earlier.network, earlier.config.labels, config)
+    lexicon = teacher.lexicon
+    if earlier.lexicon.words is not None:  # one of format 1 holds the lemmas of typos
+        has_typos = teacher.lexicon.words is None
+        lexicon = earlier.lexicon if has_typos else teacher.lexicon.before(earlier.lexicon)
+    return Checkpoint(job.folder, config, network, earlier.splitter, lexicon.beside(job.folder))
+
+
+def _config(
+    start: Start, recipe: StudentRecipe, data: StudentData, teacher: ModelConfig
+) -> ModelConfig:
+    earlier = start.config
+    head = earlier.head
+    if GRAPH_TASK not in earlier.labels:
+        widths = {"graph_arc_width", "graph_label_width"}
+        head = head.model_copy(update=recipe.model_dump(include=widths))
+    labels = {
+        task: list(dict.fromkeys([*classes, *earlier.labels.get(task, ())]))
+        for task, classes in teacher.labels.items()
+    }
+    treebank = treebank_record(data.treebank, split=data.split, seed=teacher.treebank.split_seed)
+    has_same_dev = earlier.treebank.fingerprint == treebank.fingerprint
+    changes = {
+        "kind": "student",
+        "encoder": earlier.encoder,
+        "head": head,
+        "labels": labels,
+        "recipe": recipe.model_dump(),
+        "treebank": treebank,
+        "trained_words": earlier.trained_words,
+        "dev_curve": earlier.dev_curve if has_same_dev else [],
+        "earlier_identities": [],
+        "raw_scores": None,
+        "earlier_rounds": start.rounds(),
+    }
+    return teacher.model_copy(update=changes, deep=True)
+
+
+def _better_segmenter(start: Path, teacher: Path, treebank: Treebank) -> Path:
+    """The start's, unless the teacher's finds more of dev's words and sentences."""
+    gold = treebank.dev[:_SEGMENTED_SENTENCES]
+
+    def merit(folder: Path) -> float:
+        scores = score(gold, Segmenter.load(folder).segment(running_text(gold)))
+        return scores["Words"] + scores["Sentences"] / 10  # about what each costs in LAS
+
+    return max((start, teacher), key=merit)
+
+
+def _segmenter_corpora(folder: Path, start: Start, teacher: Checkpoint) -> list[str]:
+    """Those of the model whose segmenter is in the folder."""
+    name = segmenter_files(folder)[0]
+    ours = start.folder / name
+    if ours.exists() and ours.read_bytes() == (folder / name).read_bytes():
+        return start.config.segmenter_corpora
+    return teacher.config.segmenter_corpora
+
+
+def gentle_recipe(
+    recipe: StudentRecipe, start: ModelConfig, job: Job, device: torch.device, *, n_words: float
+) -> StudentRecipe:
+    """With rates and a warm-up that suit trained weights. What the user has stated stays.
+
+    A full rate first undoes what the end of the earlier training gained, which only a run of
+    about that length wins back. So a shorter one gets lower rates.
+    """
+    if job.clock.is_limited:
+        cost = training_cost(start.encoder, device, 1e6, batch_pieces=recipe.batch_pieces)
+        n_words = min(n_words, 1e6 * job.ranks.size * job.clock.budget / cost.seconds)
+    share = math.sqrt(n_words / (start.trained_words or _ASSUMED_WORDS))
+    share = min(1, max(_LEAST_RATE_SHARE, share))
+    changes = {key: share * getattr(recipe, key) for key in LEARNING_RATES}
+    warmup = min(_MOST_WARMUP, _WARMUP_STEPS * recipe.batch_pieces / n_words)
+    changes["warmup"] = max(recipe.warmup, warmup)
+    for record in job.record.request.recipes.values():
+        changes = {key: value for key, value in changes.items() if key not in record.stated}
+    return recipe.model_copy(update=changes)
+
+
+@torch.no_grad()
+def fit_layer_loss(layer_loss: LayerLoss, model: Checkpoint, taught: Sequence[Example]) -> None:
+    """Fit its projections to a trained student, so that they ask no sudden change of it."""
+    sample, n_words = [], 0
+    for example in taught:
+        if example.states is not None and n_words < _FITTED_WORDS:
+            sample.append(example)
+            n_words += len(example.forms)
+    if not sample:
+        return
+    sentences = [example.forms for example in sample]
+    order = [index for group, _ in model.batches(sentences) for index in group]
+    wanted = torch.cat([torch.tensor(sample[index].states) for index in order]).float()
+    by_layer = word_states(model, sentences).cpu()
+    for number, depth in enumerate(thirds(len(by_layer))):
+        states = functional.layer_norm(by_layer[depth], by_layer.shape[-1:])
+        # A projection has no bias. With each row negated as well, the fit has none either.
+        weight, _ = ridge(*(torch.cat([rows, -rows]) for rows in (states, wanted[:, number])))
+        layer_loss.projections[number] = weight
+
+
+def return_to_start_if_better(model: Checkpoint, start: Start, treebank: Treebank) -> bool:
+    """Give the model its start's weights again, if those are better on dev. Returns whether."""
+    if not model.config.labels.keys() <= start.config.labels.keys():
+        return False  # the start knows nothing of some task
+    earlier = reopen(start.folder, model.network.device)
+    if not is_worse_on_dev(model.parser(), earlier.parser(), treebank, place=model.folder):
+        return False
+    model.network = with_classes(earlier.network, earlier.config.labels, model.config)
+    return True

@@ -1,0 +1,71 @@
+"""The model that `adapt` or `student --start` goes on from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from distill.base.arguments import short_name
+from distill.base.errors import InputError
+from distill.formats.finding import find_model
+from distill.formats.folders import CONFIG, ModelConfig, Round, read_config, verify_files
+
+
+@dataclass(frozen=True)
+class Start:
+    name: str  # as the user gave it, without its folders
+    folder: Path
+    config: ModelConfig
+
+    @classmethod
+    def find(cls, model: str | Path, *, out: str | Path) -> Self:
+        """A run or a trial gives its student where that is still there, for its exact weights."""
+        folder = find_model(model, in_run=_best_in_run(Path(model)))
+        config = read_config(folder)
+        if config.kind == "teacher" or config.encoder.layout != "student":
+            raise InputError("is a teacher; name a parser or a student's checkpoint", model)
+        if config.kind == "parser" and config.format_version == 1:
+            cause = "is a parser of format 1, whose weights cannot be read back"
+            raise InputError(f"{cause}; name the student's checkpoint that it came from", model)
+        if folder.resolve().is_relative_to(Path(out).resolve()):
+            raise InputError("holds the model to start from; name a new folder", out)
+        verify_files(folder, config)
+        name = short_name(model)
+        if name in ("parser", "student"):  # which says nothing without its run's name
+            name = f"{Path(model).absolute().parent.name}/{name}"
+        return cls(name, folder, config)
+
+    @property
+    def label(self) -> str:
+        """Tells one start from another. A parser counts as the student that it came from."""
+        return f"the model {self.config.identity}"
+
+    def recipe_values(self) -> dict[str, Any]:
+        """The student recipe that made it. Its own shape counts, not the one that was asked for."""
+        config = self.config
+        return config.recipe | config.encoder.model_dump() | config.head.model_dump()
+
+    def rounds(self) -> list[Round]:
+        """All its training, for the config of a model that goes on from it."""
+        config = self.config
+        last = Round(
+            name=self.name,
+            treebank=config.treebank,
+            corpora=config.corpora,
+            pretrained=config.pretrained,
+            teacher_command=config.teacher_command,
+            command=config.command,
+            trained_words=config.trained_words,
+            is_adapted=bool(config.start_scores),
+        )
+        return [*config.earlier_rounds, last]
+
+
+def _best_in_run(run: Path) -> str:
+    student, parser = run / "student", run / "parser"
+    if not (student / CONFIG).is_file():
+        return parser.name
+    if (parser / CONFIG).is_file() and read_config(parser).identity != read_config(
+        student
+    ).identity:
+        return parser.name
+    return student.name

@@ -1,0 +1,139 @@
+"""`student --start`: going on from an earlier model."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+
+import distill
+from distill.base.clock import Clock
+from distill.distilling.continuing import fit_layer_loss, gentle_recipe
+from distill.distilling.labeller import Labeller
+from distill.formats.finding import find_model
+from distill.formats.folders import read_config
+from distill.formats.recipes import StudentRecipe
+from distill.formats.starts import Start
+from distill.jobs.job import Job
+from distill.jobs.record import JobRecord, JobRequest
+from distill.model.checkpoint import Checkpoint
+from distill.model.reopening import reopen, with_classes
+from distill.reporting.model_card import model_card
+from distill.training.loss import LayerLoss, Objective
+from tests import tiny
+
+FORMAT_1 = tiny.TREES_PARSER.parent
+
+
+def go_on(teacher, start, out, **settings):
+    settings = {"epochs": 0.3} | settings
+    return distill.student(
+        teacher=teacher, treebank=tiny.TREEBANK, start=start, out=out, settings=settings
+    )
+
+
+def columns(model, sentences):
+    parsed = model.parser().reannotate(sentences)
+    return [(w.upos, w.xpos, w.feats, w.head, w.deprel, w.deps) for one in parsed for w in one]
+
+
+def test_new_and_reordered_classes_leave_a_released_parsers_answers(dev_sentences):
+    model = reopen(find_model("en-tiny"))
+    labels = {
+        task: [classes[0], "new", *classes[:0:-1]] for task, classes in model.config.labels.items()
+    }
+    labels["lemma"] = model.config.labels["lemma"]
+    config = model.config.model_copy(update={"labels": labels})
+    network = with_classes(model.network, model.config.labels, config, {"upos": {"new": "NOUN"}})
+    changed = replace(model, config=config, network=network)
+    assert columns(changed, dev_sentences) == columns(model, dev_sentences)
+
+
+def test_fitted_projections_explain_much_of_the_teachers_states(tiny_run, dev_sentences):
+    model, labeller = reopen(tiny_run / "parser"), Labeller(Checkpoint.load(tiny_run / "teacher"))
+    taught = labeller.label([sentence.forms for sentence in dev_sentences])
+    layer_loss = LayerLoss(model.config.encoder.hidden, labeller.state_width, weight=1)
+
+    def loss(layers):
+        objective = Objective(
+            model.network, model.batcher, smoothing=0, piece_dropout=0, layer_loss=layers
+        )
+        return objective(objective.collate(taught)).item()
+
+    at_zero = loss(layer_loss) - loss(None)
+    fit_layer_loss(layer_loss, model, taught)
+    assert loss(layer_loss) - loss(None) < 0.6 * at_zero
+
+
+def test_a_short_run_gets_lower_rates_but_for_those_stated(tmp_path):
+    start = Start.find("en", out=tmp_path)
+    chosen = StudentRecipe.choose("default", {"learning_rate": 1e-3}, None, start.recipe_values())
+    request = JobRequest(command="student", recipes={"student": chosen})
+    job, recipe = Job(tmp_path, JobRecord(request=request), Clock(), None), chosen.resolved()
+
+    def for_words(share):
+        n_words = share * start.config.trained_words
+        full = StudentRecipe.from_record(chosen)
+        return gentle_recipe(full, start.config, job, torch.device("cpu"), n_words=n_words)
+
+    short, long = for_words(1 / 25), for_words(3)
+    assert short.head_learning_rate == pytest.approx(recipe["head_learning_rate"] / 5)
+    assert (short.learning_rate, long.head_learning_rate) == (1e-3, recipe["head_learning_rate"])
+    assert short.warmup > long.warmup
+
+
+@pytest.mark.slow
+def test_rounds_add_up_in_the_starts_shape_and_recipe(tiny_run, tmp_path):
+    first = read_config(tiny_run / "parser")
+    second = go_on(tiny_run, tiny_run / "parser", tmp_path / "second", epochs=2)
+    third = read_config(go_on(tiny_run, second, tmp_path / "third"))
+    assert (third.encoder, third.head) == (first.encoder, first.head)
+    assert third.recipe["learning_rate"] == tiny.STUDENT["learning_rate"]
+    assert third.trained_words >= read_config(second).trained_words > first.trained_words
+    card = model_card(third, 1)
+    commands = [line for line in card.splitlines() if line.startswith("    distill ")][1:]
+    assert [line.split()[1] for line in commands] == ["run", "student", "student"]
+    assert "--start second" in commands[2] and f"{third.trained_words:,} words" in card
+    with pytest.raises(distill.InputError, match="--start was"):
+        go_on(tiny_run, tiny_run, tmp_path / "third")
+
+
+@pytest.mark.slow
+def test_a_released_parser_is_not_spoiled_by_a_poor_teacher(tiny_run, tmp_path, dev_sentences):
+    released = reopen(find_model("en-tiny"))
+    student = Checkpoint.load(go_on(tiny_run, "en-tiny", tmp_path, learning_rate=0.05))
+    assert columns(student, dev_sentences)[0][:5] == columns(released, dev_sentences)[0][:5]
+    assert student.config.trained_words == released.config.trained_words
+    assert student.config.scores["LAS"] > read_config(tiny_run / "teacher").scores["LAS"]
+    assert student.lexicon.listed("geese", "NOUN") == released.lexicon.listed("geese", "NOUN")
+    assert "CC BY-SA 4.0" in model_card(student.config, 1)
+
+
+@pytest.mark.slow
+def test_a_student_of_format_1_goes_on(tiny_run, tmp_path):
+    student = go_on(tiny_run, FORMAT_1 / "student", tmp_path / "student")
+    parser = distill.load(distill.export(student, out=tmp_path / "parser"))
+    assert parser.parse("The cat sleeps.")[0].root
+
+
+@pytest.mark.parametrize(
+    ("start", "settings", "cause"),
+    [
+        ("en-tiny", {"layers": 2}, "layers is fixed by the model"),
+        ("nl-tiny", {}, "another language"),
+        (FORMAT_1 / "parser", {}, "format 1.*checkpoint"),
+        (FORMAT_1 / "teacher", {}, "is a teacher"),
+    ],
+)
+def test_a_start_that_cannot_be_is_refused(tiny_run, tmp_path, start, settings, cause):
+    with pytest.raises(distill.InputError, match=cause):
+        go_on(tiny_run, start, tmp_path / "out", **settings)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_run_gives_its_student_and_without_that_its_parser(tiny_run, tmp_path):
+    assert Start.find(tiny_run, out=tmp_path).config.kind == "student"
+    shutil.copytree(tiny_run / "parser", tmp_path / "run" / "parser")
+    assert Start.find(tmp_path / "run", out=tmp_path / "new").config.kind == "parser"
+    with pytest.raises(distill.InputError, match="holds the model to start from"):
+        Start.find(tmp_path / "run", out=tmp_path / "run")
