@@ -27,4 +27,4 @@ def command(
     pages.check_target(out, test, treebank)
     facts = distill.compare(model_a, model_b, test=test, treebank=treebank, encoding=encoding)
     format = format or pages.format_of(out, get_args(CompareFormat))
-    pages.deliver(render_comparison(facts, format), out)
+    pages.deliver(render_comparison(facts, format, width=pages.terminal_width(out)), out)

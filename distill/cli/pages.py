@@ -1,11 +1,14 @@
 """Where a table or page goes, and in which format."""
 
+import shutil
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 from typer import Option
 
+from distill.base.arguments import Sources, as_list
 from distill.base.errors import InputError
 from distill.base.replacing import check_replaceable
 from distill.base.writing import check_writable, write_text
@@ -21,13 +24,13 @@ OutFile = Annotated[
 ]
 
 
-def check_target(out: str, test: str, treebanks: Sequence[str] | None = None) -> None:
+def check_target(out: str, files: Sources, treebanks: Sequence[str] | None = None) -> None:
     """Refuse, before any work, an output that cannot be written or that is one of the inputs."""
     if out == "-":
         return
     if Path(out).is_dir():
         raise InputError("is a folder, not a file", out)
-    inputs: list[str | Path] = [test]
+    inputs = as_list(files)
     for treebank in treebanks or ():
         inputs += [treebank, *Path(treebank).glob("*.[cC][oO][nN][lL][lL]*")]
     check_replaceable([out], inputs=inputs)
@@ -41,6 +44,13 @@ def format_of(out: str, formats: Sequence[Format]) -> Format:
         if suffix_of(out) == f".{format}":
             return format
     return formats[0]
+
+
+def terminal_width(out: str) -> int | None:
+    """None unless the text goes to a terminal, where a table must not wrap."""
+    if out == "-" and sys.stdout.isatty():
+        return shutil.get_terminal_size().columns
+    return None
 
 
 def deliver(text: str, out: str) -> None:

@@ -3,10 +3,12 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from distill.reporting.significance import PairedCounts, holm
 from distill.ud.scoring import judge_words, relation_of
 from distill.ud.sentence import Sentence, Word
 
@@ -27,6 +29,7 @@ _DRAWABLE_WORDS = 22
 class Differences:
     """Each figure is a list of two: the first model's and the second's.
 
+    P-values are of the paired test, and in a list of records have Holm's correction.
     Only counts are kept, and the few most telling sentences, so the sentences may be a stream.
     """
 
@@ -42,18 +45,20 @@ class Differences:
         self._has_graphs = [False, False, False]  # gold, and each model
         # For each metric: how many sentences have each (correct, correct, total, total).
         self._outcomes: dict[str, Counter[tuple[int, ...]]] = defaultdict(Counter)
+        self._in_all = _WordCounts()
         self._by_length: dict[str, _WordCounts] = defaultdict(_WordCounts)
         self._by_vocabulary: dict[str, _WordCounts] = defaultdict(_WordCounts)
         self._by_relation = _ArcCounts(relation_of)
         self._by_arc_length = _ArcCounts(_arc_length_bin)
         self._confusions: tuple[Counter[tuple[str, str]], ...] = Counter(), Counter()
+        self._confusion_tests: dict[tuple[str, str], PairedCounts] = defaultdict(PairedCounts)
         self._telling: tuple[list[tuple[tuple[int, ...], Record]], ...] = [], []  # by winner
         for sentence, first, second in zip(gold, *parsed, strict=True):
             self._add(sentence, (first, second))
 
     @property
     def n_words(self) -> int:
-        return sum(part.n_words for part in self._by_length.values())
+        return self._in_all.n_words
 
     @property
     def metrics(self) -> list[str]:
@@ -74,6 +79,7 @@ class Differences:
                 "scores": _rounded(scores),
                 "difference": round(float(scores[1] - scores[0]), 2),
                 "interval": _rounded(np.percentile(gains, [2.5, 97.5])),
+                "p_value": round(self._in_all.scores[metric].p_value(), 4),
             }
         return found
 
@@ -93,9 +99,16 @@ class Differences:
     def confusions(self) -> list[Record]:
         """Where `predicted` equals `gold`, only the head was wrong."""
         first, second = self._confusions
+        pairs = [pair for pair, _ in (first + second).most_common(_N_CONFUSIONS)]
+        p_values = _corrected([self._confusion_tests[pair] for pair in pairs])
         return [
-            {"gold": pair[0], "predicted": pair[1], "counts": [first[pair], second[pair]]}
-            for pair, _ in (first + second).most_common(_N_CONFUSIONS)
+            {
+                "gold": pair[0],
+                "predicted": pair[1],
+                "counts": [first[pair], second[pair]],
+                "p_value": p_value,
+            }
+            for pair, p_value in zip(pairs, p_values, strict=True)
         ]
 
     def telling_sentences(self) -> list[Record]:
@@ -114,6 +127,7 @@ class Differences:
             _METRICS, counts.sum(axis=0).reshape(-1, 4).tolist(), strict=True
         ):
             self._outcomes[metric][tuple(outcome)] += 1
+        self._in_all.add(counts)
         self._by_length[_bin(len(gold.words), _SENTENCE_BINS)].add(counts)
         if self._known:
             is_known = np.array([form in self._known for form in parsed[0].forms])
@@ -121,14 +135,20 @@ class Differences:
                 self._by_vocabulary[name].add(counts[chosen])
 
         is_right = counts[:, _METRICS.index("LAS"), 0] > 0  # [word, model]
-        words = zip(gold.words, parsed[0].words, parsed[1].words, is_right.tolist(), strict=True)
-        for word, first, second, verdicts in words:
-            self._by_relation.add(word, (first, second), verdicts)
-            self._by_arc_length.add(word, (first, second), verdicts)
-            for model, guess in enumerate((first, second)):
-                if not verdicts[model]:
-                    self._confusions[model][relation_of(word), relation_of(guess)] += 1
+        self._by_relation.add(gold, parsed, is_right)
+        self._by_arc_length.add(gold, parsed, is_right)
+        self._add_confusions(gold, parsed, is_right)
         self._keep_if_telling(gold, parsed, errors=(~is_right).sum(axis=0).tolist())
+
+    def _add_confusions(self, gold: Sentence, parsed: Pair, is_right: np.ndarray) -> None:
+        found: tuple[Counter[tuple[str, str]], ...] = Counter(), Counter()
+        for index, model in np.argwhere(~is_right):
+            pair = relation_of(gold.words[index]), relation_of(parsed[model].words[index])
+            found[model][pair] += 1
+            self._confusions[model][pair] += 1
+        for pair in found[0] + found[1]:
+            # With equal totals, the test is one of the counts themselves.
+            self._confusion_tests[pair].add([found[0][pair], found[1][pair]], total=[1, 1])
 
     def _keep_if_telling(self, gold: Sentence, parsed: Pair, errors: list[int]) -> None:
         if errors[0] == errors[1]:
@@ -149,26 +169,30 @@ class Differences:
         del kept[max(_N_TELLING) :]
 
     def _records(self, parts: dict[str, "_WordCounts"], names: Collection[str]) -> list[Record]:
-        records = []
-        for name in names:
-            part = parts[name]
-            if part.n_words:
-                scores = dict(zip(_METRICS, map(_percent, part.counts), strict=True))
-                shown = {metric: _rounded(scores[metric]) for metric in self.metrics}
-                records.append({"name": name, "words": part.n_words, **shown})
+        found = {name: parts[name] for name in names if parts[name].n_words}
+        records: list[Record] = [
+            {"name": name, "words": part.n_words, "p_values": {}} for name, part in found.items()
+        ]
+        for metric in self.metrics:
+            scores = [part.scores[metric] for part in found.values()]
+            for record, score, p_value in zip(records, scores, _corrected(scores), strict=True):
+                record[metric] = _rounded(score.percent())
+                record["p_values"][metric] = p_value
         return records
 
 
 class _WordCounts:
-    """The sum of `_count_by_word` over some of the words."""
+    """The scores on some of the words."""
 
     def __init__(self) -> None:
         self.n_words = 0
-        self.counts = np.zeros((len(_METRICS), 2, 2), dtype=np.int64)
+        self.scores = {metric: PairedCounts() for metric in _METRICS}
 
     def add(self, counts: np.ndarray) -> None:
+        """Some or all of `_count_by_word` for one sentence."""
         self.n_words += len(counts)
-        self.counts += counts.sum(axis=0)
+        for metric, (correct, total) in zip(_METRICS, counts.sum(axis=0).tolist(), strict=True):
+            self.scores[metric].add(correct, total)
 
 
 class _ArcCounts:
@@ -177,26 +201,33 @@ class _ArcCounts:
     def __init__(self, kind_of: Callable[[Word], str]) -> None:
         self._kind_of = kind_of
         self.gold: Counter[str] = Counter()
-        self._predicted: Counter[tuple[str, int]] = Counter()  # by kind and model
-        self._right: Counter[tuple[str, int]] = Counter()
+        self._scores: dict[str, PairedCounts] = defaultdict(PairedCounts)
 
-    def add(self, gold: Word, guesses: tuple[Word, Word], is_right: list[bool]) -> None:
-        kind = self._kind_of(gold)
-        self.gold[kind] += 1
-        for model, guess in enumerate(guesses):
-            self._predicted[self._kind_of(guess), model] += 1
-            if is_right[model]:
-                self._right[kind, model] += 1
+    def add(self, gold: Sentence, parsed: Pair, is_right: np.ndarray) -> None:
+        kinds = [self._kind_of(word) for word in gold.words]
+        self.gold.update(kinds)
+        right = [Counter(compress(kinds, is_right[:, model])) for model in (0, 1)]
+        both = [Counter([*kinds, *map(self._kind_of, sentence.words)]) for sentence in parsed]
+        for kind in both[0] + both[1]:
+            correct = [2 * right[model][kind] for model in (0, 1)]
+            self._scores[kind].add(correct, [both[model][kind] for model in (0, 1)])
 
     def records(self, kinds: Iterable[str]) -> list[Record]:
-        records = []
-        for kind in kinds:
-            if self.gold[kind]:
-                correct = [2 * self._right[kind, model] for model in (0, 1)]
-                total = [self.gold[kind] + self._predicted[kind, model] for model in (0, 1)]
-                scores = _rounded(_percent(np.array([correct, total])))
-                records.append({"name": kind, "words": self.gold[kind], "F1": scores})
-        return records
+        found = [kind for kind in kinds if self.gold[kind]]
+        p_values = _corrected([self._scores[kind] for kind in found])
+        return [
+            {
+                "name": kind,
+                "words": self.gold[kind],
+                "F1": _rounded(self._scores[kind].percent()),
+                "p_values": {"F1": p_value},
+            }
+            for kind, p_value in zip(found, p_values, strict=True)
+        ]
+
+
+def _corrected(scores: Iterable[PairedCounts]) -> list[float]:
+    return [round(p_value, 4) for p_value in holm([score.p_value() for score in scores])]
 
 
 def _count_by_word(gold: Sentence, parsed: Pair) -> np.ndarray:
@@ -228,5 +259,5 @@ def _percent(counts: np.ndarray) -> np.ndarray:
     return 100 * correct / total.clip(1)
 
 
-def _rounded(values: np.ndarray) -> list[float]:
+def _rounded(values: Iterable[float]) -> list[float]:
     return [round(float(value), 2) for value in values]

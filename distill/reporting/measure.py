@@ -8,6 +8,7 @@ from distill.ud.samples import running_text
 from distill.ud.sentence import Sentence
 
 _ENOUGH_SECONDS = 8
+_FEWEST_ROUNDS = 2  # for a spread
 
 
 def timed_parse(
@@ -32,7 +33,7 @@ def race(
     outputs: list[list[Sentence]] = [[] for _ in loaders]
     for _ in range(rounds):
         for index, load in enumerate(loaders):
-            if sum(times[index]) < _ENOUGH_SECONDS:
+            if len(times[index]) < _FEWEST_ROUNDS or sum(times[index]) < _ENOUGH_SECONDS:
                 seconds, outputs[index] = timed_parse(load(), gold, raw=raw)
                 times[index].append(seconds)
     return times, outputs

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from distill.drawing.diagram import Diagram
 from distill.drawing.terminal import side_by_side, tree_lines
-from distill.reporting.tables import escape
+from distill.reporting.tables import Table, escape
 from distill.reporting.templating import render, render_macro
 
 
@@ -43,6 +43,33 @@ class Paragraph:
         return render_macro("paragraph", self.text)
 
 
+class Lead(Paragraph):
+    """The conclusion with which a page opens."""
+
+    def html(self) -> Markup:
+        return render_macro("paragraph", self.text, "lead")
+
+
+class Note(Paragraph):
+    """The small print below a table."""
+
+    def html(self) -> Markup:
+        return render_macro("paragraph", self.text, "note")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What words mean. Only HTML shows it, since Markdown is read in a terminal too."""
+
+    meanings: Mapping[str, str]
+
+    def markdown(self) -> str:
+        return ""
+
+    def html(self) -> Markup:
+        return render_macro("terms", self.meanings)
+
+
 @dataclass(frozen=True)
 class Code:
     text: str
@@ -54,11 +81,19 @@ class Code:
         return render_macro("code", self.text)
 
 
+class Command(Code):
+    """Shell lines, which a page may wrap."""
+
+    def html(self) -> Markup:
+        return render_macro("command", self.text)
+
+
 @dataclass(frozen=True)
 class Plot:
     """Only HTML shows it, so only HTML waits for it to be drawn. It needs matplotlib."""
 
     svg: Callable[[], str]
+    caption: str = ""
 
     def markdown(self) -> str:
         return ""
@@ -66,7 +101,7 @@ class Plot:
     def html(self) -> Markup:
         if find_spec("matplotlib") is None:  # as in a parse-only install
             return render_macro("paragraph", "For a plot here, install matplotlib.")
-        return render_macro("plot", Markup(self.svg()))
+        return render_macro("plot", Markup(self.svg()), self.caption)
 
 
 @dataclass(frozen=True)
@@ -83,8 +118,19 @@ class Trees:
         return render_macro("aligned_drawings", self.diagrams)
 
 
-def markdown_page(blocks: Iterable[Block]) -> str:
-    parts = (block.markdown() for block in blocks)
+def markdown_page(blocks: Iterable[Block], *, width: int | None = None) -> str:
+    """The blocks, with a blank line between them.
+
+    Args:
+        blocks: In order.
+        width: Of a terminal. A wider table is cut into several.
+    """
+    parts = []
+    for block in blocks:
+        if width and isinstance(block, Table):
+            parts += [table.markdown() for table in block.split(width)]
+        else:
+            parts.append(block.markdown())
     return "\n".join(part for part in parts if part)
 
 

@@ -5,8 +5,10 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-_STRONG, _FAINT = "#1f4e79", "#b4bcc4"
-_SERIES = (_STRONG, "#d9730d")
+from distill.drawing.escaping import visible
+
+STRONG, FAINT, ACCENT = "#1f4e79", "#b4bcc4", "#d9730d"
+
 _SETTINGS: Any = {
     "svg.fonttype": "none",  # the browser has fonts for more scripts than matplotlib does
     "svg.hashsalt": "distill",
@@ -15,6 +17,18 @@ _SETTINGS: Any = {
     "axes.spines.right": False,
     "font.size": 9.5,
 }
+_LONGEST_LABEL = 32
+# Where a point's label may stand, the best first: its offset in points, and its alignment.
+_LABEL_PLACES = [
+    ((5, 4), "left", "bottom"),
+    ((-5, 4), "right", "bottom"),
+    ((5, -4), "left", "top"),
+    ((-5, -4), "right", "top"),
+    ((0, 15), "center", "bottom"),
+    ((0, -15), "center", "top"),
+]
+
+Draw = Callable[[Any, int], None]
 
 
 class Point(NamedTuple):
@@ -22,84 +36,162 @@ class Point(NamedTuple):
     las: float
     costs: Sequence[float]  # one a panel
     is_strong: bool = True  # dark and labelled; the others are faint
+    las_spread: float | None = None
+    cost_spreads: Sequence[float | None] = ()  # for the first panels
+    is_chosen: bool = False  # a star
 
 
-def trade_off_plot(points: Sequence[Point], cost_names: Sequence[str]) -> str:
-    """LAS against each cost, which is on a log scale."""
+def trade_off_plot(
+    points: Sequence[Point],
+    cost_names: Sequence[str],
+    *,
+    score_name: str = "LAS",
+    as_one_file: bool = False,
+) -> str:
+    """LAS against each cost, which is on a logarithmic axis.
+
+    Args:
+        points: One a model.
+        cost_names: One a panel.
+        score_name: For the upright axis.
+        as_one_file: As for `svg_figure`.
+    """
 
     def draw(axes: Any, panel: int) -> None:
         from matplotlib import ticker
 
-        axes.set(xscale="log", xlabel=cost_names[panel], ylabel="LAS")
-        axes.margins(0.15)
         for point in points:
-            colour, layer = (_STRONG, 3) if point.is_strong else (_FAINT, 2)
-            axes.scatter(point.costs[panel], point.las, color=colour, zorder=layer)
+            _draw_point(axes, point, panel)
+        axes.set(xscale="log", xlabel=f"{cost_names[panel]} (logarithmic)", ylabel=score_name)
+        axes.margins(0.15)
         low, high = axes.get_xlim()
-        is_wide = high > 8 * low
-        steps = ticker.LogLocator(subs=(1, 2, 5)) if is_wide else ticker.MaxNLocator(5)
+        if high > 100 * low:
+            steps: Any = ticker.LogLocator()
+        elif high > 8 * low:
+            steps = ticker.LogLocator(subs=(1, 2, 5))
+        else:
+            steps = ticker.MaxNLocator(4)
         axes.xaxis.set(major_locator=steps, minor_locator=ticker.NullLocator())
         axes.xaxis.set_major_formatter("{x:,g}")
-        _label_points(axes, [point for point in points if point.is_strong], panel, len(cost_names))
+        _label_points(axes, points, panel)
 
-    return _svg(draw, len(cost_names), height=3.8)
+    return svg_figure(draw, len(cost_names), height=3.8, as_one_file=as_one_file)
 
 
-def _label_points(axes: Any, points: Sequence[Point], panel: int, n_panels: int) -> None:
-    """A label goes above its point, or below it if another is near, and stays inside the panel."""
-    labelled: list[tuple[float, float]] = []  # as shares of the panel's width and height
-    for point in points:
-        place = point.costs[panel], point.las
-        x, y = (axes.transScale + axes.transLimits).transform(place)
-        width = 0.02 + 0.01 * n_panels * len(point.label)
-        is_crowded = any(abs(x - a) < width and abs(y - b) < 0.05 for a, b in labelled)
-        labelled.append((x, y))
-        if x < width / 2:
-            side = "left"
-        elif x > 1 - width / 2:
-            side = "right"
-        else:
-            side = "center"
-        offset = (0, -14) if is_crowded else (0, 6)
-        axes.annotate(point.label, place, offset, textcoords="offset points", ha=side)
+def _draw_point(axes: Any, point: Point, panel: int) -> None:
+    place = point.costs[panel], point.las
+    if not point.is_strong:
+        axes.scatter(*place, color=FAINT, zorder=2)
+        return
+    cost_spread = point.cost_spreads[panel] if panel < len(point.cost_spreads) else None
+    axes.errorbar(*place, xerr=cost_spread, yerr=point.las_spread, color=STRONG, elinewidth=0.8)
+    if point.is_chosen:
+        axes.scatter(*place, color=ACCENT, marker="*", s=170, zorder=4)
+    else:
+        axes.scatter(*place, color=STRONG, zorder=3)
+
+
+def _label_points(axes: Any, points: Sequence[Point], panel: int) -> None:
+    """Each strong point's label goes where it covers least, inside the panel if it can."""
+    from matplotlib.transforms import Bbox
+
+    axes.figure.draw_without_rendering()  # which settles the layout
+    places = [(point.costs[panel], point.las) for point in points]
+    taken = [Bbox([centre - 4, centre + 4]) for centre in map(axes.transData.transform, places)]
+    for point, place in zip(points, places, strict=True):
+        if not point.is_strong:
+            continue
+        label = axes.annotate(plot_label(point.label), place, (0, 0), textcoords="offset points")
+        label.set_in_layout(False)
+        faults = []
+        for offset, side, height in _LABEL_PLACES:
+            label.set(position=offset, ha=side, va=height)
+            box = label.get_window_extent()
+            is_inside = axes.bbox.x0 <= box.x0 and box.x1 <= axes.bbox.x1
+            faults.append((not is_inside, box.count_overlaps(taken)))
+        offset, side, height = _LABEL_PLACES[faults.index(min(faults))]
+        label.set(position=offset, ha=side, va=height)
+        taken.append(label.get_window_extent())
 
 
 def bar_plot(panels: Mapping[str, Mapping[str, float]], unit: str) -> str:
-    """A panel for each title, with a bar for each name."""
+    """Level bars.
+
+    Args:
+        panels: For each title, a value for each name.
+        unit: Of the values.
+    """
 
     def draw(axes: Any, panel: int) -> None:
         title, values = list(panels.items())[panel]
-        axes.barh(list(values), list(values.values()), color=_STRONG)
+        axes.barh(list(values), list(values.values()), color=STRONG)
         axes.invert_yaxis()
         axes.set(title=title, xlabel=unit)
 
-    return _svg(draw, len(panels), height=3)
+    return svg_figure(draw, len(panels), width=4, height=2.8)
 
 
 def line_plot(
     bins: Sequence[str], panels: Mapping[str, Mapping[str, Sequence[float]]], bin_name: str
 ) -> str:
-    """A panel for each score, with a line over the bins for each of two models."""
+    """Two models' scores, bin by bin.
+
+    Args:
+        bins: Their names, in order.
+        panels: For each score, each model's values.
+        bin_name: For the level axis.
+    """
 
     def draw(axes: Any, panel: int) -> None:
         score, lines = list(panels.items())[panel]
-        for colour, marker, (name, values) in zip(_SERIES, "os", lines.items(), strict=True):
-            axes.plot(bins, values, marker=marker, color=colour, label=name)
+        for colour, marker, values in zip((STRONG, ACCENT), "os", lines.values(), strict=True):
+            axes.plot(bins, values, marker=marker, color=colour, label="model")
         axes.set(xlabel=bin_name, ylabel=score)
-        axes.legend(frameon=False)
+        # Named afterwards, since a legend leaves out a name that starts with an underscore.
+        for text, name in zip(axes.legend(frameon=False).get_texts(), lines, strict=True):
+            text.set_text(plot_label(name))
 
-    return _svg(draw, len(panels), height=3)
+    return svg_figure(draw, len(panels), height=3)
 
 
-def _svg(draw: Callable[[Any, int], None], n_panels: int, *, height: float) -> str:
+def plot_label(name: str) -> str:
+    """Printable, and short enough for a panel.
+
+    Args:
+        name: Of a model. Its end is kept, since that tells paths apart.
+    """
+    name = visible(name)
+    return name if len(name) <= _LONGEST_LABEL else "…" + name[1 - _LONGEST_LABEL :]
+
+
+def svg_figure(
+    draw: Draw, n_panels: int, *, height: float, width: float = 4.8, as_one_file: bool = False
+) -> str:
+    """An `<svg>` for each panel, so that a page can set them side by side or one below another.
+
+    Args:
+        draw: Is called with matplotlib's axes and the panel's number.
+        n_panels: How many there are.
+        height: Of a panel, in inches.
+        width: Likewise.
+        as_one_file: Give a single `<svg>` with the panels in a row.
+    """
+    panels = range(n_panels)
+    if as_one_file:
+        return _svg(draw, panels, size=(n_panels * width, height))
+    return "".join(_svg(draw, [panel], size=(width, height)) for panel in panels)
+
+
+def _svg(draw: Draw, panels: Sequence[int], *, size: tuple[float, float]) -> str:
     import matplotlib
     from matplotlib.figure import Figure
 
     text = io.StringIO()
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure = Figure(figsize=(7 if n_panels == 1 else 10, height), layout="constrained")
-        for panel, axes in enumerate(figure.subplots(1, n_panels, squeeze=False)[0]):
+        figure = Figure(figsize=size, layout="constrained")
+        [row] = figure.subplots(1, len(panels), squeeze=False)
+        for panel, axes in zip(panels, row, strict=True):
             draw(axes, panel)
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Type")))
     return text.getvalue()[text.getvalue().index("<svg") :]

@@ -8,6 +8,8 @@ from distill.base.arguments import Sources, as_list, short_name
 from distill.formats.finding import find_model
 from distill.parsing.load import load
 from distill.reporting.differences import RESAMPLES, Differences
+from distill.reporting.names import short_names
+from distill.reporting.significance import PERMUTATIONS
 from distill.reporting.training_forms import training_forms
 from distill.ud.checked_reading import read_trees_checked_first
 
@@ -37,10 +39,12 @@ def compare(
     found = Differences(gold, parsed, known_forms=known_forms)
     return {
         "models": [str(model_a), str(model_b)],
+        "names": short_names([str(model_a), str(model_b)]),
         "test": short_name(test),
         "sentences": found.n_sentences,
         "words": found.n_words,
         "resamples": RESAMPLES,
+        "permutations": PERMUTATIONS,
         "overall": found.overall(),
         "by_sentence_length": found.by_sentence_length(),
         "by_arc_length": found.by_arc_length(),

@@ -33,7 +33,8 @@ def by_name(records, key):
 def test_a_case_worked_out_in_full():
     found = Differences(GOLD, (GOLD, OTHER), known_forms={"w1", "w3", "w4"})
     overall = found.overall()
-    assert overall["LAS"] == {"scores": [100, 66.67], "difference": -33.33, "interval": [-50, 0]}
+    las = {"scores": [100, 66.67], "difference": -33.33, "interval": [-50, 0], "p_value": 1}
+    assert overall["LAS"] == las
     assert overall["UAS"]["scores"] == [100, 83.33] and "ELAS" not in overall
     assert by_name(found.by_relation(), "F1") == {
         "root": (2, [100, 100]),
@@ -47,8 +48,8 @@ def test_a_case_worked_out_in_full():
         "out of vocabulary": (2, [100, 50]),
     }
     assert found.confusions() == [
-        {"gold": "det", "predicted": "det", "counts": [0, 1]},
-        {"gold": "nsubj", "predicted": "obj", "counts": [0, 1]},
+        {"gold": "det", "predicted": "det", "counts": [0, 1], "p_value": 1},
+        {"gold": "nsubj", "predicted": "obj", "counts": [0, 1], "p_value": 1},
     ]
     [telling] = found.telling_sentences()
     assert (telling["id"], telling["errors"]) == ("1", [0, 2])

@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from rich.cells import cell_len
 
 from distill.reporting.pages import Code
-from distill.reporting.tables import Table, csv_table, markdown_table
+from distill.reporting.tables import Table, csv_table, markdown_table, score_table
+from distill.ud.scoring import METRICS
 
 ODD = ["<script>", "=1+1", "|", "50%_&", "[x]", "*", "a--b", "\\input{x}", "~^$#"]
 RENDERER = MarkdownIt().enable(["table", "strikethrough"])
@@ -47,8 +49,8 @@ def test_csv_holds_no_formula_and_keeps_numbers():
 
 def test_latex_escapes_its_marks():
     lines = Table(["model", "n"], [["50%_&", "<|>"]]).latex().splitlines()
-    assert lines[0] == r"\begin{tabular}{lr}"
-    assert lines[4] == r"50\%\_\& & \textless{}\textbar{}\textgreater{} \\"
+    assert r"\begin{tabular}{lr}" in lines
+    assert r"50\%\_\& & \textless{}\textbar{}\textgreater{} \\" in lines
 
 
 @pytest.mark.slow
@@ -61,3 +63,28 @@ def test_latex_typesets_users_text_as_text(tmp_path):
     for command in (["pdflatex", "-halt-on-error", "t.tex"], ["pdftotext", "t.pdf"]):
         subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, input=b"")
     assert (tmp_path / "t.txt").read_text().split()[1:-1] == ODD
+
+
+@given(st.lists(st.text("ab猫", min_size=1, max_size=12), min_size=2, max_size=12))
+def test_a_split_table_fits_and_keeps_every_column(row):
+    parts = Table([str(n) for n in range(len(row))], [row]).split(60)
+    assert all(cell_len(line) <= 60 for part in parts for line in part.markdown().splitlines())
+    assert {part.rows[0][0] for part in parts} == {row[0]}
+    assert [cell for part in parts for cell in part.rows[0][1:]] == row[1:]
+
+
+def test_a_table_of_scores_turns_on_its_side_to_fit():
+    scores = dict.fromkeys(METRICS, 99.5)
+    assert "| UPOS " not in score_table({"parser": scores}).splitlines()[2]
+    lines = score_table({"this parser, from running text": scores, "teacher": scores}).splitlines()
+    assert lines[2].startswith("| UPOS ") and max(map(len, lines)) <= 80
+
+
+def test_a_table_of_scores_invents_none():
+    models = {"teacher": {}, "before": {"UPOS": 1}, "after": {"UPOS": 2, "LAS": 3}}
+    assert score_table(models).splitlines() == [
+        "| model  | UPOS |  LAS |",
+        "| ------ | ---: | ---: |",
+        "| before | 1.00 |    - |",
+        "| after  | 2.00 | 3.00 |",
+    ]

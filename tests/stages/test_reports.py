@@ -1,9 +1,11 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +46,33 @@ def test_raw_text_is_segmented_by_the_model(cli, tiny_run):
     scores = json.loads(cli("evaluate", tiny.TEST, "-", "--json", stdin=parsed).out)
     [row] = json.loads(cli("report", tiny_run, "--test", tiny.TEST, "--raw", "--format=json").out)
     assert {name: row[name] for name in scores} == scores
+    assert "test.conllu, running text" in row["note"]
+    [row] = distill.report(tiny_run, test=tiny.TEST)
+    assert (row["raw_scores"], row["raw_LAS"]) == (scores, scores["LAS"])
+    n_right = sum(part["words"] * part["accuracy"] for part in row["reliability"])
+    assert 100 * n_right / row["timed_words"] == pytest.approx(row["LAS"], abs=0.006)
+
+
+def test_a_wrong_text_line_costs_only_the_scores_from_running_text(cli, tiny_run, tmp_path):
+    test = tmp_path / "test.conllu"
+    test.write_text("# text = Ho\n1\tHi\t_\t_\t_\t_\t0\troot\t_\t_\n")
+    printed = cli("report", tiny_run, "--test", test)
+    assert "`# text`" in printed.err and "LAS" in printed.out and "raw LAS" not in printed.out
+    assert "`# text`" in cli("report", tiny_run, "--test", test, "--raw", status=2).err
+
+
+@pytest.mark.slow
+def test_report_and_compare_agree_on_significance_and_name_the_models(cli, tiny_run):
+    models = "en-tiny", tiny_run / "parser"
+    first, second = distill.report(models, test=tiny.TEST)
+    overall = distill.compare(*models, test=tiny.TEST)["overall"]
+    assert first["LAS_p_value"] is None
+    assert second["LAS_p_value"] == overall["LAS"]["p_value"] < 0.01
+    page = cli("compare", *models, "--test", tiny.TEST).out
+    assert page.splitlines()[2].startswith(
+        f"parser is {-overall['LAS']['difference']:.2f} LAS below"
+    )
+    assert f"{overall['LAS']['difference']:.2f}†" in page and not re.search(r"\| +[AB] ", page)
 
 
 def test_a_models_name_stays_text_in_every_table(cli, odd_parser):
@@ -52,8 +81,10 @@ def test_a_models_name_stays_text_in_every_table(cli, odd_parser):
 
     [row] = csv.DictReader(io.StringIO(printed("csv")))
     assert (row["model"], row["precision"]) == (f"'{ODD_NAME}", "int8")
-    assert r"| =1+1 \<script\>\|50%\_\& \$x\$ | onnxruntime | int8 " in printed("md")
-    assert r"\textbar{}50\%\_\& \$x\$ & onnxruntime & int8 &" in printed("tex")
+    assert row["name"] == row["model"]
+    markdown = printed("md")
+    assert r"| =1+1 \<script\>\|50%\_\& \$x\$ | " in markdown and "<script>" not in markdown
+    assert r"\textbar{}50\%\_\& \$x\$ & " in printed("tex")
 
 
 @pytest.mark.slow
@@ -61,9 +92,12 @@ def test_the_report_pages_open(cli, browse, tiny_run, odd_parser, tmp_path):
     cli("report", tiny_run / "teacher", odd_parser, "--test", tiny.TEST, "-o", "r.html")
     page = browse(tmp_path / "r.html")
     assert page.locator("td:first-child").all_inner_texts()[1] == ODD_NAME
-    assert {ODD_NAME, "LAS", "words a second"} < set(page.locator("svg text").all_text_contents())
-    page = browse(tiny_run / "report.html")
-    assert page.locator("td:first-child").all_inner_texts() == ["teacher", "student", "parser"]
+    drawn = set(page.locator("svg text").all_text_contents())
+    assert {ODD_NAME, "LAS", "words a second (logarithmic)", "confidence"} < drawn
+    assert page.inner_text("h1 + p").startswith(f"{ODD_NAME} reaches LAS ")
+    assert {"LAS", "raw LAS", "ECE", "shape", "p"} < set(page.locator("dt").all_inner_texts())
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 @pytest.mark.slow
@@ -136,14 +170,15 @@ def test_compare_reads_a_pipe(cli):
 
 WITHOUT_TRAINING_LIBRARIES = """
 import sys
-for name in ("torch", "huggingface_hub", "matplotlib", "transformers", "datasets", "onnx"):
+for name in "torch huggingface_hub matplotlib transformers datasets onnx optuna scipy".split():
     sys.modules[name] = None  # importing it fails
 from distill.cli.main import main
 
-test, treebank = sys.argv[1:]
+test, treebank, sweep = sys.argv[1:]
 for arguments in (
     ["report", "en-tiny", "--test", test, "-o", "report.html"],
     ["compare", "en-tiny", "en", "--test", test, "--treebank", treebank, "-o", "compare.html"],
+    ["report", sweep, "-o", "front.html"],
     ["evaluate", test, test],
     ["draw", test, "-o", "trees.html"],
     ["size", "--steps"],
@@ -159,7 +194,8 @@ for arguments in (
 
 @pytest.mark.slow
 def test_the_reports_need_no_library_of_training(tmp_path):
-    command = [sys.executable, "-c", WITHOUT_TRAINING_LIBRARIES, tiny.TEST, tiny.TREEBANK]
+    sweep = Path(__file__).parents[1] / "promises" / "stored" / "format-1" / "sweep"
+    command = [sys.executable, "-c", WITHOUT_TRAINING_LIBRARIES, tiny.TEST, tiny.TREEBANK, sweep]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "install matplotlib" in (tmp_path / "compare.html").read_text("utf-8")
