@@ -28,10 +28,17 @@ def command(
 
 def _print_catalogue(facts: dict[str, Any]) -> None:
     rows = (
-        [name, parser["treebank"], f"{parser['scores']['LAS']:.2f}", f"{parser['size_mib']:.1f}"]
+        [
+            name,
+            parser["treebank"],
+            f"{parser['scores']['LAS']:.2f}",
+            f"{parser['raw_scores']['LAS']:.2f}" if parser["raw_scores"] else "",
+            f"{parser['size_mib']:.1f}",
+        ]
         for name, parser in facts["parsers"].items()
     )
-    print(markdown_table(["parser", "treebank", "LAS", "MiB"], rows))
+    header = ["parser", "treebank", "LAS, gold words", "LAS, running text", "MiB"]
+    print(markdown_table(header, rows))
     print("teacher recipes:", ", ".join(facts["teacher_recipes"]))
     print("student recipes:", ", ".join(facts["student_recipes"]))
 
@@ -41,6 +48,12 @@ def _print_model(facts: dict[str, Any]) -> None:
     print(f"{facts['size_mib']:.1f} MiB, {facts['precision']}")
     print(", ".join(f"{key} {value}" for key, value in facts["student"].items()))
     print(f"enhanced dependencies: {facts['graph'] or 'none'}")
-    print(f"\n{facts['treebank']} {facts['split']} set, gold words:\n")
+    if facts["trained_words"] is not None:
+        print(f"trained on {facts['trained_words']:,} words, with repeats")
+    print(f"\n{facts['treebank']} {facts['split']} set, with gold words unless marked:\n")
     scores = {"teacher": facts["teacher_scores"], facts["kind"]: facts["scores"]}
+    if raw := facts["raw_scores"]:
+        scores["running text"] = raw
     print(score_table(scores), end="")
+    if raw:
+        print(f"\nF1 in running text: words {raw['Words']:.2f}, sentences {raw['Sentences']:.2f}")

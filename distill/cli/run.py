@@ -1,3 +1,4 @@
+from textwrap import fill
 from typing import Annotated
 
 from typer import Option
@@ -5,6 +6,7 @@ from typer import Option
 import distill
 from distill.cli import options
 from distill.formats.recipes import parse_settings
+from distill.reporting.tables import TERMINAL_WIDTH
 
 
 def command(
@@ -42,4 +44,6 @@ def command(
         split=split,
         encoding=encoding,
     )
-    print((folder / "report.md").read_text(encoding="utf-8"), end="")
+    for line in (folder / "report.md").read_text(encoding="utf-8").splitlines():
+        is_prose = not line.startswith(("|", " "))
+        print(fill(line, TERMINAL_WIDTH, break_on_hyphens=False) if is_prose else line)

@@ -7,9 +7,22 @@ lies in `earlier/IDENTITY` inside the teacher's folder.
 from contextlib import suppress
 from pathlib import Path
 
+from distill.distilling.label_cache import INDEX, cache_files, remove_cache
+from distill.distilling.labeller import PROJECTION
 from distill.formats.finding import find_teacher
-from distill.formats.folders import CONFIG, EARLIER, ModelConfig
+from distill.formats.folders import (
+    CONFIG,
+    EARLIER,
+    JOB,
+    MODEL_FILES,
+    TREEBANK,
+    ModelConfig,
+    read_config,
+)
 from distill.jobs.job import stored_request
+from distill.jobs.own_files import keep_copies
+from distill.jobs.progress import say
+from distill.jobs.record import JobRecord, JobRequest
 
 _IN_USE = ".in-use-{identity}"
 
@@ -25,6 +38,7 @@ def find_teacher_of(teacher: str | Path, identity: str | None) -> tuple[Path, Mo
     if identity in config.earlier_identities:
         earlier = folder / EARLIER / str(identity)
         if (earlier / CONFIG).is_file():
+            say(f"The teacher has been trained further; this work goes on with {earlier}.")
             return find_teacher(earlier)
     return folder, config
 
@@ -49,3 +63,37 @@ def mark_in_use(folder: Path, config: ModelConfig) -> None:
     """
     with suppress(OSError):  # a teacher that is read-only will not be trained further either
         (folder / _IN_USE.format(identity=config.identity)).touch()
+
+
+def keep_if_in_use(folder: Path) -> None:
+    """Set a teacher aside, just before its files are replaced.
+
+    Args:
+        folder: The teacher's.
+    """
+    config = read_config(folder)
+    is_marked = (folder / _IN_USE.format(identity=config.identity)).exists()
+    if not is_marked and config.format_version > 1:  # what used one of format 1 left no mark
+        return
+    splits = [f"{TREEBANK}/{path.name}" for path in (folder / TREEBANK).glob("*.conllu.gz")]
+    kept = folder / EARLIER / config.identity
+    keep_copies(folder, [CONFIG, *MODEL_FILES, PROJECTION, *splits], kept)
+    say(f"teacher: the earlier one stays in {kept}, for the labels and sweeps that began with it")
+
+
+def retire_labels(folder: Path, teacher: Path, request: JobRequest) -> None:
+    """Empty a run's cache if an earlier teacher filled it. Its labels are kept if that teacher is.
+
+    Args:
+        folder: The cache's.
+        teacher: The folder of the run's teacher.
+        request: The one with which labelling begins anew.
+    """
+    begun = JobRecord.read(folder / JOB).request.teacher if (folder / JOB).exists() else None
+    if begun is None or begun not in read_config(teacher).earlier_identities:
+        return
+    if (teacher / EARLIER / begun).exists() and (folder / INDEX).exists():
+        keep_copies(folder, [*cache_files(folder), JOB], folder / EARLIER / begun)
+    (folder / INDEX).unlink(missing_ok=True)  # first, so that no kill leaves half a cache
+    remove_cache(folder)
+    JobRecord(request=request).write(folder / JOB)

@@ -28,6 +28,7 @@ INDEX = "index.json"
 
 Source = Literal["treebank", "corpus", "variations"]
 
+_OWN_FILES = rf"{re.escape(INDEX)}|\d{{6,}}\.(json|targets\.npy|states\.npy)"
 _SHARDS_A_POOL = 8
 _OTHER_OPEN_FILES = 256
 _RECORDED_BYTES = 4096  # of each shard's text
@@ -70,7 +71,11 @@ def _are_usable(sentences: list[list[str]], held_out: HeldOut | None) -> list[bo
 def remove_cache(folder: Path) -> None:
     """Its own files, and nothing that the user has put there."""
     remove_leftovers(folder)
-    remove_working_files(folder, rf"{re.escape(INDEX)}|\d{{6,}}\.(json|targets\.npy|states\.npy)")
+    remove_working_files(folder, _OWN_FILES)
+
+
+def cache_files(folder: Path) -> list[str]:
+    return [path.name for path in folder.iterdir() if re.fullmatch(_OWN_FILES, path.name)]
 
 
 class LabelCache:

@@ -20,7 +20,7 @@ from distill.formats.recipes import StudentRecipe
 from distill.jobs.budget import TREEBANK_LABEL_SHARE
 from distill.jobs.estimates import labelling_cost
 from distill.jobs.job import Job
-from distill.jobs.progress import say
+from distill.jobs.progress import activity, say
 from distill.jobs.record import JobRequest
 from distill.model.checkpoint import Checkpoint
 from distill.ud.samples import count_words
@@ -36,6 +36,7 @@ def label_request(teacher_identity: str, corpus: Corpus) -> JobRequest:
     )
 
 
+@activity("label: loading the teacher and the text")
 def label_text(
     teacher: Path,
     corpus: Corpus,
@@ -85,6 +86,7 @@ def label_text(
     say(f"label: words by source: {counts}, saved in {job.folder}")
 
 
+@activity("student: preparing to label the treebank")
 def label_treebank(
     recipe: StudentRecipe, data: StudentData, labeller: Labeller, job: Job, *, seed: int
 ) -> LabelCache:

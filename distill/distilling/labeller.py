@@ -13,6 +13,7 @@ from distill.encoding.batches import Batch
 from distill.enhanced.targets import N_LABELLED_EDGES
 from distill.formats.scores import IMPOSSIBLE
 from distill.jobs.estimates import repays_int8
+from distill.jobs.progress import activity
 from distill.model.checkpoint import Checkpoint
 from distill.model.devices import mixed_precision, suitable_batch
 from distill.model.encoder import take_rows
@@ -61,6 +62,7 @@ class Labeller:
         if repays_int8(shape, device, n_words, seconds):
             self.quantize([sentence.forms for sentence in sample_of(train, _INT8_SAMPLE_WORDS)])
 
+    @activity("label: converting the teacher to int8")
     def quantize(self, sentences: Sequence[Sequence[str]]) -> None:
         """Half of these fix the scales. If int8 spoils the other half's heads, it is not used."""
         samples = self._teacher.batches(sentences[::2], batch_pieces=_INT8_BATCH_PIECES)

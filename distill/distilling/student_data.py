@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from distill.base.arguments import Sources, as_list
+from distill.base.errors import InputError
 from distill.data.corpus import Corpus
 from distill.data.held_out import HeldOut
 from distill.data.treebank import Treebank, load_treebank
@@ -25,6 +26,14 @@ class StudentData:
     held_out: HeldOut
     cache: LabelCache | None = None
     live: Corpus | None = None  # labelled during training
+
+    def __post_init__(self) -> None:
+        if not (self.cache and self.live):
+            return
+        if self.cache.index.teacher != read_config(self.teacher).identity:
+            # A student cannot imitate the inner states of both.
+            cause = "was labelled before the teacher was trained further"
+            raise InputError(f"{cause}; leave out --corpus, or label anew", self.cache.folder)
 
     def request(self, recipe: RecipeRecord, seed: int) -> JobRequest:
         return JobRequest(

@@ -1,6 +1,7 @@
 """Training a student on its teacher's labels and on gold ones."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -25,6 +26,7 @@ from distill.formats.starts import Start
 from distill.jobs.budget import LIVE_LABEL_SHARE
 from distill.jobs.estimates import forward_seconds
 from distill.jobs.job import Job
+from distill.jobs.progress import activity
 from distill.model.checkpoint import Checkpoint
 from distill.model.memory import return_freed_memory
 from distill.parsing.accuracy import accuracy
@@ -40,10 +42,11 @@ from distill.training.loop import train
 from distill.training.loss import LayerLoss, Objective
 from distill.training.schedule import ParameterGroup, Schedule
 from distill.training.streams import BatchStream
-from distill.training.targets import annotations_of, gold_examples
+from distill.training.targets import Example, annotations_of, gold_examples
 from distill.ud.samples import count_words
 
 
+@activity("student: loading the teacher and the labels")
 def train_student(
     recipe: StudentRecipe,
     data: StudentData,
@@ -54,11 +57,12 @@ def train_student(
     command: str,
     teacher_scores: dict[str, float] | None = None,
     start: Start | None = None,
+    end_when_flat: bool = False,
 ) -> None:
     """Begin, resume or extend the job's student, and finish the job.
 
     `teacher_scores` are those on the scored split, if the caller knows them. A new student
-    goes on from `start`, if that is given.
+    goes on from `start`, if that is given. `end_when_flat` is as for `teach`.
     """
     torch.manual_seed(seed)
     teacher = Checkpoint.load(data.teacher, device)
@@ -104,6 +108,7 @@ def train_student(
         reserve=1 + 1.5 * forward_seconds(model.config.encoder, device, n_scored),
         live=live,
         start=start,
+        end_when_flat=end_when_flat,
     )
     sentences.warn_of_left_out()
     if job.ranks.is_leader:
@@ -125,6 +130,8 @@ def teach(
     reserve: float,
     live: LivePools | None = None,
     start: Start | None = None,
+    end_when_flat: bool = False,
+    gold: Sequence[Example] | None = None,
 ) -> int:
     """The training alone, which needs no teacher. Returns the words that the student has seen.
 
@@ -139,16 +146,21 @@ def teach(
         reserve: The seconds of the job's budget to leave unused.
         live: Text that the teacher labels during the training.
         start: The trained model that the student has its weights from, if any.
+        end_when_flat: Leave time unused, if the dev score is flat after the recipe's epochs.
+        gold: The treebank's examples, if the caller has them.
     """
     share, words = _plan(recipe, data, cache, job.clock)
     if start:
         recipe = gentle_recipe(recipe, start.config, job, model.network.device, n_words=words)
     recipe = fit_to_device(recipe, job, model.network.device, n_words=words)
+    n_earlier = model.config.trained_words or 0
+    seed += n_earlier  # or a trained student would begin with the very batches that it has seen
     stream = partial(
         BatchStream, batcher=model.batcher, batch_pieces=recipe.batch_pieces, seed=seed
     )
-    annotations = annotations_of(data.treebank, model.lexicon)
-    gold = gold_examples(data.treebank, annotations, model.config.labels)
+    if gold is None:
+        annotations = annotations_of(data.treebank, model.lexicon)
+        gold = gold_examples(data.treebank, annotations, model.config.labels)
     streams = {"treebank": stream(lambda _: gold)}
     if cache.n_words(cache.text_source):
         streams["cache"] = stream(partial(cache.text_pool, seed=seed, held_out=data.held_out))
@@ -157,13 +169,16 @@ def teach(
     taught = cache.examples(cache.shards("treebank"))
     curriculum = DistillingCurriculum(streams, taught, recipe, treebank_share=share, seed=seed)
     objective = _objective(recipe, model, state_width)
-    if start and objective.layer_loss:
+    if (start or n_earlier) and objective.layer_loss:
         fit_layer_loss(objective.layer_loss, model, taught)
+    flat_from = math.inf
+    if end_when_flat and job.clock.is_limited:
+        flat_from = recipe.epochs * data.words_an_epoch()
     return train(
         objective,
         _parameter_groups(recipe, objective),
         curriculum,
-        Schedule(words, reserve, recipe.warmup, recipe.weight_decay),
+        Schedule(words, reserve, recipe.warmup, recipe.weight_decay, flat_from=flat_from),
         job,
         stage="student",
         seed=seed,

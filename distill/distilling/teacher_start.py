@@ -23,6 +23,7 @@ from distill.enhanced.templates import (
 from distill.formats.folders import GraphSettings, ModelConfig
 from distill.formats.recipes import RecipeRecord, TeacherRecipe
 from distill.jobs.estimates import Cost, training_cost
+from distill.jobs.progress import activity
 from distill.jobs.record import JobRequest
 from distill.model.checkpoint import Checkpoint
 from distill.model.network import Network
@@ -32,6 +33,8 @@ from distill.training.targets import warn_of_missing_tasks
 from distill.ud.samples import count_words, sample_of
 
 logger = logging.getLogger(__name__)
+
+FINISHED_SHARE = 0.8  # of its recipe's epochs; what is left is not worth new labels
 
 _STATISTICS_WORDS = 1000
 _CHECKED_WORDS = 20_000
@@ -54,7 +57,7 @@ class TeacherPlan:
     ) -> Self:
         """Find or download the recipe's encoder, while the clock stands still."""
         recipe = TeacherRecipe.from_record(chosen)
-        with clock.paused():
+        with clock.paused(), activity("teacher: downloading or checking the encoder"):
             pretrained = Pretrained.fetch(
                 recipe.encoder, keep_layers=recipe.keep_layers, window=recipe.window
             )
@@ -76,6 +79,13 @@ class TeacherPlan:
 
     def planned_words(self) -> float:
         return self.recipe.epochs * count_words(self.treebank.train)
+
+    def is_finished_by(self, n_trained: int) -> bool:
+        return n_trained >= FINISHED_SHARE * self.planned_words()
+
+    def words_after(self, n_trained: int) -> float:
+        """The rest of the recipe's epochs, or, once they are over, as many words again."""
+        return n_trained if self.is_finished_by(n_trained) else self.planned_words() - n_trained
 
     def cost(self, device: torch.device) -> Cost:
         shape, n_words = self.pretrained.shape, self.planned_words()

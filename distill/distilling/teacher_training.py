@@ -1,19 +1,32 @@
 """Training a teacher on gold labels, with its segmenter."""
 
 import math
+from dataclasses import replace
+from pathlib import Path
 
 import torch
 
 from distill.data.corpus import Corpus
 from distill.data.stored_splits import store_splits
+from distill.distilling.earlier_teachers import keep_if_in_use
 from distill.distilling.labeller import save_state_projection
 from distill.distilling.teacher_start import TeacherPlan, new_teacher
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.word_list import WordList
-from distill.formats.folders import WORD_LIST, has_udpipe_segmenter
+from distill.formats.folders import (
+    CONFIG,
+    RESUME,
+    SEGMENTER_CONFIG,
+    WORD_LIST,
+    has_udpipe_segmenter,
+)
 from distill.formats.recipes import TeacherRecipe
+from distill.jobs.budget import LEAST_GROWTH
 from distill.jobs.estimates import forward_seconds
 from distill.jobs.job import Job
+from distill.jobs.own_files import discard_folder
+from distill.jobs.progress import activity
+from distill.model.checkpoint import Checkpoint, copy_segmenter
 from distill.model.network import Network
 from distill.training.finishing import dev_metric, finish_training, finished_model, scored_words
 from distill.training.gpu_batches import fit_to_device
@@ -24,10 +37,12 @@ from distill.training.segmenter.job import train_segmenter
 from distill.training.streams import BatchStream, GoldCurriculum
 from distill.training.targets import annotations_of, gold_examples
 
+_NEW_SEGMENTER = ".new-segmenter"
 _PROJECTION_WORDS = 2000
 _SAVING_SECONDS_A_GIB = 3
 
 
+@activity("teacher: loading the encoder and the treebank")
 def train_teacher(
     plan: TeacherPlan,
     corpus: Corpus,
@@ -39,34 +54,43 @@ def train_teacher(
 ) -> None:
     """Begin, resume or extend the job's teacher, and finish the job.
 
-    `corpus` is for the segmenter, and is not read once there is one.
+    `corpus` is for the segmenter, and is read again only if that gets much more time than it had.
     """
     recipe, treebank = plan.recipe, plan.treebank
     if job.ranks.is_leader:
-        epochs = recipe.segmenter_epochs
-        train_segmenter(treebank, corpus, job.folder, epochs=epochs, seed=plan.seed, parent=job)
+        _train_segmenter(plan, corpus, job)
         store_splits(job.folder, train=treebank.train)
     job.save()
     job.ranks.wait()  # for the segmenter
 
     torch.manual_seed(plan.seed)
+    new_segmenter = job.folder / _NEW_SEGMENTER
+    has_new_segmenter = (new_segmenter / SEGMENTER_CONFIG).exists()
     model = finished_model(job.folder, device)
-    lexicon = model.lexicon if model else _learn_lexicon(plan, job)
-    annotations = annotations_of(treebank, lexicon)
+    is_continued = model is not None
     if model is None:
+        lexicon = _learn_lexicon(plan, job.folder)
+        annotations = annotations_of(treebank, lexicon)
         model = new_teacher(job.folder, plan, lexicon, annotations, device)
-        model.config.command = command
         model.config.segmenter_corpora = corpus.names if lexicon.words else []
+    else:
+        if has_new_segmenter:
+            model = replace(model, lexicon=_learn_lexicon(plan, new_segmenter))
+            model.config.segmenter_corpora = corpus.names
+        annotations = annotations_of(treebank, model.lexicon)
+    model.config.command = command
     examples = gold_examples(treebank, annotations, model.config.labels)
 
     model.network.head.dropout = recipe.dropout
     model.network.head.hidden_dropout = recipe.hidden_dropout
     batcher = model.batcher
-    words = plan.planned_words() if stop_after_epochs else math.inf
+    n_earlier = model.config.trained_words or 0
+    words = plan.words_after(n_earlier) if stop_after_epochs else math.inf
     recipe = fit_to_device(recipe, job, device, n_words=words)
-    stream = BatchStream(
-        lambda _: examples, batcher, batch_pieces=recipe.batch_pieces, seed=plan.seed
-    )
+    if is_continued:  # its head is trained, so the encoder need not wait for it
+        recipe = recipe.model_copy(update={"initial_freeze": 0})
+    seed = plan.seed + n_earlier  # or it would begin with the very batches that it has seen
+    stream = BatchStream(lambda _: examples, batcher, batch_pieces=recipe.batch_pieces, seed=seed)
     objective = Objective(
         model.network, batcher, smoothing=recipe.label_smoothing, piece_dropout=recipe.piece_dropout
     )
@@ -89,24 +113,43 @@ def train_teacher(
         dev=dev_metric(model, treebank),
         collate=objective.collate,
     )
+
+    def save_more(saved: Checkpoint) -> None:
+        save_state_projection(saved, plan.sample(_PROJECTION_WORDS))
+        if has_new_segmenter:
+            copy_segmenter(new_segmenter, saved.folder)
+        if is_continued:
+            keep_if_in_use(job.folder)
+
     if job.ranks.is_leader:
-        sample = plan.sample(_PROJECTION_WORDS)
-        finish_training(
-            model,
-            treebank,
-            job,
-            n_trained=n_trained,
-            save_more=lambda saved: save_state_projection(saved, sample),
-        )
+        finish_training(model, treebank, job, n_trained=n_trained, save_more=save_more)
+        discard_folder(new_segmenter)
 
 
-def _learn_lexicon(plan: TeacherPlan, job: Job) -> Lexicon:
-    words = None if has_udpipe_segmenter(job.folder) else WordList.load(job.folder / WORD_LIST)
+def _train_segmenter(plan: TeacherPlan, corpus: Corpus, job: Job) -> None:
+    """A finished teacher keeps its segmenter until it is replaced itself, so a new one waits."""
+    folder = job.folder
+    if (folder / CONFIG).exists():
+        folder /= _NEW_SEGMENTER
+        if job.record.finished:
+            discard_folder(folder)  # left by a kill, just after the teacher was saved
+        had_far_less_time = job.clock.budget >= LEAST_GROWTH * (job.record.budget or math.inf)
+        is_training = (job.folder / RESUME).exists()
+        if not had_far_less_time or is_training or has_udpipe_segmenter(job.folder):
+            return
+    with activity("segmenter: reading its text, or saving"):
+        epochs = plan.recipe.segmenter_epochs
+        train_segmenter(plan.treebank, corpus, folder, epochs=epochs, seed=plan.seed, parent=job)
+
+
+def _learn_lexicon(plan: TeacherPlan, segmenter: Path) -> Lexicon:
+    words = None if has_udpipe_segmenter(segmenter) else WordList.load(segmenter / WORD_LIST)
     return Lexicon.learn(plan.treebank.train, words)
 
 
 def _finishing_seconds(plan: TeacherPlan, job: Job, device: torch.device) -> float:
-    n_words = scored_words(plan.treebank, job.folder) + _PROJECTION_WORDS
+    is_in_a_run = job.parent is not None  # whose later steps make up for lost time
+    n_words = scored_words(plan.treebank, job.folder, may_overrun=is_in_a_run) + _PROJECTION_WORDS
     saving = _SAVING_SECONDS_A_GIB * plan.cost(device).disk / 2**30
     return forward_seconds(plan.pretrained.shape, device, n_words) + saving
 

@@ -7,9 +7,14 @@ from distill.base.errors import InputError
 
 # A run. Its student gets all the time that is left, but for that of the export and the report.
 RUN_TEACHER_SHARE = 0.42  # of the budget
+_RUN_MOST_TEACHER_SHARE = 0.5  # of what earlier labels and students have left of it
 RUN_LABEL_SHARE = 0.3  # of what the teacher leaves
 RUN_TIMING_SHARE = 0.005  # of the budget, to time the teacher for the report
 RUN_LEAST_GAIN_SHARE = 0.05  # of a finished student's time; less is no reason to train it again
+
+# A teacher or segmenter is trained again only for this many times the time that it had. For a
+# teacher, its new labels and student then get as long as the earlier ones did.
+LEAST_GROWTH = 1.5
 
 # A teacher's segmenter, as shares of the teacher's budget.
 _SEGMENTER_SHARE = 0.06
@@ -22,7 +27,8 @@ INHERITANCE_SHARE = 0.06
 LIVE_LABEL_SHARE = 0.5  # an estimate, which decides whether a live teacher runs in int8
 
 # Any training.
-DEV_SCORING_SHARE = 0.015  # for the dev score in the progress bar
+DEV_SCORING_SHARE = 0.03  # for the dev curve
+ANNEALING_SHARE = 0.25  # of the training so far, to end one whose dev curve is flat
 
 # A sweep.
 SWEEP_LABEL_SHARE = 0.1  # of the budget, where no cache of labels is given
@@ -32,6 +38,31 @@ _FEWEST_TRIALS = 6  # within a budget, if neither their number nor their time is
 _LEAST_SETUP_SECONDS = 20  # to score the teacher and time the reference parser
 _LEAST_TRAINING_SECONDS = 10  # of a trial
 _LEAST_MEASURING_SECONDS = 10  # to export, score and time a trial
+
+
+def teacher_seconds(run_budget: float, *, spent_on_the_rest: float) -> float:
+    """A run's teacher's time, over all its trainings."""
+    most = _RUN_MOST_TEACHER_SHARE * (run_budget - spent_on_the_rest)
+    return max(min(RUN_TEACHER_SHARE * run_budget, most), 1e-3)
+
+
+def run_seconds(teacher_budget: float, *, spent_on_the_rest: float) -> float:
+    """The least budget of a run that gives its teacher this time."""
+    for_the_cap = spent_on_the_rest + teacher_budget / _RUN_MOST_TEACHER_SHARE
+    return max(teacher_budget / RUN_TEACHER_SHARE, for_the_cap)
+
+
+def round_budget(seconds: float) -> str:
+    """At least this long, and as a person would give it to `--time-budget`."""
+    minutes = max(1, math.ceil(seconds / 60))
+    for below, step in ((10, 1), (60, 5), (180, 15), (math.inf, 60)):
+        if minutes <= below:
+            minutes = step * math.ceil(minutes / step)
+            break
+    hours, minutes = divmod(minutes, 60)
+    if not hours:
+        return f"{minutes}m"
+    return f"{hours}h{minutes}m" if minutes else f"{hours}h"
 
 
 def segmenter_seconds(teacher_budget: float, *, spaces_mark_words: bool) -> float:

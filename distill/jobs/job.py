@@ -10,13 +10,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from distill.base.clock import Clock
+from distill.base.clock import Clock, format_duration
 from distill.base.errors import InputError
 from distill.base.signals import sigterm_as_interrupt
 from distill.base.writing import build_folder, check_writable, is_temporary, remove_leftovers
 from distill.data.corpus import Corpus
 from distill.formats.folders import CONFIG, JOB, RESUME, TREEBANK
 from distill.formats.recipes import RecipeRecord
+from distill.jobs.progress import say
 from distill.jobs.ranks import ALONE, Ranks
 from distill.jobs.record import JobRecord, JobRequest, Role
 from distill.model.memory import keep_freed_memory
@@ -37,7 +38,11 @@ class Job:
 
     def is_done(self, text: str = "") -> bool:
         """Whether this start brings nothing new. `text` names the text that is on offer."""
-        return self.ranks.broadcast(self._is_done(text))
+        is_done = self.ranks.broadcast(self._is_done(text))
+        if is_done and self.parent is None:
+            spent = format_duration(max(self.record.seconds, self.record.budget or 0))
+            say(f"{self.folder} is finished. To go on, give a --time-budget well over {spent}.")
+        return is_done
 
     def _is_done(self, text: str) -> bool:
         record, clock = self.record, self.clock

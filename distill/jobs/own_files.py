@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+import secrets
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from distill.base.replacing import check_our_own, checksum
-from distill.base.writing import write_text
+from distill.base.writing import build_folder, remove_leftovers, write_text
 from distill.formats.folders import Stored
 from distill.formats.migrations import set_aside_results
 
@@ -63,3 +65,28 @@ def remove_working_files(folder: Path, names: str) -> None:
             path.unlink()
     with suppress(OSError):  # the user keeps something there
         folder.rmdir()
+
+
+def discard_folder(folder: Path) -> None:
+    """Remove a hidden working folder, whole or not at all. The caller holds its parent's lock."""
+    if folder.exists():
+        folder.rename(folder.with_name(f".tmp-{secrets.token_hex(4)}-{folder.name}"))
+        remove_leftovers(folder.parent)
+
+
+def keep_copies(source: Path, names: Iterable[str], target: Path) -> None:
+    """Fill `target`, unless it exists, with those of these files that `source` has.
+
+    They are hard links where the disk allows that, so they must be replaced and not rewritten.
+    """
+    if target.exists():
+        return
+    remove_leftovers(target.parent)
+    with build_folder(target) as folder:
+        for name in names:
+            if (source / name).is_file():
+                (folder / name).parent.mkdir(exist_ok=True)
+                try:
+                    (folder / name).hardlink_to(source / name)
+                except OSError:
+                    shutil.copy2(source / name, folder / name)

@@ -62,6 +62,7 @@ class JobRecord(Stored):
     sources: list[SourceRecord] = []  # of the corpus that the job itself reads
     diverged: Role | None = None  # whose learning rates may change, since they made it fail
     seconds: float = 0
+    step_words: dict[str, int] = {}  # seen in each training that is a step of this job, by stage
     # What the last finished start had to work with. More of either opens the job again.
     finished: bool = False
     budget: float | None = None

@@ -1,28 +1,98 @@
-"""The report that ends a run."""
+"""The report that ends a run: what it has made, what each stage saw, and what to do next."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from distill.base.writing import write_text
-from distill.formats.folders import read_config
-from distill.reporting.model_rows import measure_models, with_scores
-from distill.reporting.report_page import ReportFormat, render_report
+from distill.distilling.run_steps import PARSER, STUDENT
+from distill.formats.folders import CONFIG, read_config
+from distill.jobs.command_line import RunCommand
+from distill.jobs.progress import activity
+from distill.reporting.advice import Advice, advise
+from distill.reporting.calibration import reliability
+from distill.reporting.model_rows import Row, measure_models, with_note, with_scores
+from distill.reporting.models_page import model_blocks, render_records
+from distill.reporting.pages import Block, Code, Heading, Paragraph, html_page, markdown_page
+from distill.reporting.run_stages import RunStages
+from distill.reporting.tables import TERMINAL_WIDTH
 from distill.ud.sentence import Sentence
 
 # In the order of writing. The last one marks the report as whole.
-REPORT_FILES: dict[str, ReportFormat] = {
-    "report.json": "json",
-    "report.html": "html",
-    "report.md": "md",
-}
+REPORT_FILES = ("report.json", "report.html", "report.md")
+
+_NOTABLE_SEGMENTING_LOSS = 5  # in LAS
 
 
-def write_report(models: Mapping[str, Path], timed: Sequence[Sentence], out: Path) -> list[Path]:
-    """Write `REPORT_FILES` and return their paths. Scores are those saved with each model."""
-    configs = [read_config(folder) for folder in models.values()]
-    rows, _ = measure_models(list(models.items()), timed, rounds=1)
-    rows = [with_scores(row, config.scores) for row, config in zip(rows, configs, strict=True)]
-    scored_on = f"{configs[-1].treebank.name} {configs[-1].split} set, gold words"
-    for name, format in REPORT_FILES.items():
-        write_text(out / name, render_report(rows, scored_on, format))
-    return [out / name for name in REPORT_FILES]
+@activity("report: timing the models")
+def report_texts(
+    run: Path, teacher: Path, timed: Sequence[Sentence], *, command: RunCommand, seconds: float
+) -> dict[str, str]:
+    """The text of each of `REPORT_FILES`. Scores are those saved with each model.
+
+    Args:
+        run: The run's folder. Checkpoints that the user has removed get no row.
+        teacher: The folder of its teacher.
+        timed: The sentences on which the models are timed.
+        command: The run's, from which the next one is made.
+        seconds: Its budget, or the time that it took if that is more.
+    """
+    stages = RunStages.read(run, teacher)
+    advice = advise(stages.outcome(seconds))
+    next_command = _next_command(command, advice)
+    rows = _rows({"teacher": teacher, "student": run / STUDENT, "parser": run / PARSER}, timed)
+    rows[-1]["advice"] = {"more": advice.kind, "text": advice.text, "command": next_command.line()}
+
+    warnings = _warnings(stages, advice)
+    ending: list[Block] = [
+        *stages.blocks(),
+        Heading("What to do next"),
+        Paragraph(advice.text),
+        Code(next_command.lines(TERMINAL_WIDTH - 4)),
+    ]
+    lead, *measures = model_blocks(rows, narrow=True)
+    markdown = markdown_page([lead, *warnings, *measures, *ending], width=TERMINAL_WIDTH)
+    lead, *measures, glossary = model_blocks(rows)
+    title = f"A parser for {stages.parser.treebank.name}"
+    html = html_page(title, [lead, *warnings, *measures, *ending, glossary])
+    texts = render_records(rows, "json", ()), html, markdown
+    return dict(zip(REPORT_FILES, texts, strict=True))
+
+
+def _rows(folders: dict[str, Path], timed: Sequence[Sentence]) -> list[Row]:
+    models = [(name, folder) for name, folder in folders.items() if (folder / CONFIG).exists()]
+    configs = [read_config(folder) for _, folder in models]
+    measured, outputs = measure_models(models, timed, rounds=1)
+    rows = []
+    for row, config, parsed in zip(measured, configs, outputs, strict=True):
+        row["trained_words"] = config.trained_words
+        row["dev_curve"] = [point.model_dump() for point in config.dev_curve]
+        row["reliability"] = reliability(timed, parsed)
+        rows.append(with_scores(row, config.scores, config.raw_scores))
+    return with_note(rows, f"{configs[-1].treebank.name} {configs[-1].split} set, gold words")
+
+
+def _warnings(stages: RunStages, advice: Advice) -> list[Block]:
+    """What a reader of the first lines alone must know."""
+    blocks: list[Block] = []
+    if advice.is_unfinished:
+        blocks.append(Paragraph("This parser is unfinished: its teacher had too little time."))
+    scores, raw = stages.parser.scores, stages.parser.raw_scores
+    if raw:
+        text = (
+            f"In running text it finds words with F1 {raw['Words']:.2f} and sentences with "
+            f"{raw['Sentences']:.2f}."
+        )
+        if scores["LAS"] - raw["LAS"] > _NOTABLE_SEGMENTING_LOSS:
+            text += " That costs it much of its LAS, so give it ready tokens if you have them."
+        blocks.append(Paragraph(text))
+    return blocks
+
+
+def _next_command(command: RunCommand, advice: Advice) -> RunCommand:
+    changed = command.changed(time_budget=advice.time_budget)
+    if advice.kind == "text":
+        changed = changed.with_more("corpus", "MORE.txt")
+    if advice.kind == "trees":
+        changed = changed.with_more("treebank", "MORE.conllu")
+    if advice.needs_new_folder:
+        changed = changed.in_new_folder()
+    return changed

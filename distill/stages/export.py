@@ -1,14 +1,16 @@
 """Turning a checkpoint into a parser that runs without torch."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
 from distill.base.errors import InputError
 from distill.base.files import folder_size_mib
-from distill.base.writing import build_folder, check_writable
+from distill.base.writing import check_writable
 from distill.data.stored_splits import read_split
+from distill.data.treebank import Treebank
 from distill.formats.finding import find_model
 from distill.formats.folders import (
     CARD,
@@ -21,13 +23,16 @@ from distill.formats.folders import (
     write_config,
 )
 from distill.formats.own_parser import check_parser_replaceable
-from distill.jobs.progress import say
+from distill.jobs.exchange import build_and_exchange
+from distill.jobs.progress import activity, say
 from distill.model.checkpoint import Checkpoint, copy_segmenter
 from distill.model.onnx.export import refuse_too_large, to_onnx
 from distill.model.onnx.float_layers import NOTABLE_LOSS, int8_graph
 from distill.parsing.accuracy import accuracy, raw_accuracy
 from distill.parsing.load import load
+from distill.parsing.parser import Parser
 from distill.reporting.model_card import model_card
+from distill.training.finishing import is_worse_on_dev
 from distill.ud.sentence import Sentence
 
 logger = logging.getLogger(__name__)
@@ -44,7 +49,36 @@ def export(checkpoint: str | Path, *, out: str | Path, precision: Precision = "i
     """
     if precision not in get_args(Precision):
         raise InputError(f"{precision!r} is none of int8, fp16 and fp32", "--precision")
-    source, target = find_model(checkpoint, in_run="student"), Path(out)
+    _export(find_model(checkpoint, in_run="student"), Path(out), precision)
+    return Path(out)
+
+
+def export_if_better(student: Path, parser: Path, treebank: Treebank) -> None:
+    """Replace a parser by a student's, unless it is that student's already or is better on dev.
+
+    Args:
+        student: The checkpoint's folder.
+        parser: The folder of the earlier parser.
+        treebank: Its dev set decides.
+    """
+
+    def compare(new: Parser) -> None:
+        if is_worse_on_dev(new, load(parser), treebank, place=parser):
+            raise _WorseError
+
+    if read_config(student).identity != read_config(parser).identity:
+        with suppress(_WorseError):
+            _export(student, parser, "int8", check=compare)
+
+
+class _WorseError(Exception):
+    """Abandons a folder that is being built."""
+
+
+@activity("parser: exporting and scoring")
+def _export(
+    source: Path, target: Path, precision: Precision, check: Callable[[Parser], None] | None = None
+) -> None:
     check_writable(target)
     check_parser_replaceable(target)
     verify_files(source, read_config(source))
@@ -52,9 +86,11 @@ def export(checkpoint: str | Path, *, out: str | Path, precision: Precision = "i
     refuse_too_large(model.network, precision, str(source))
 
     calibration = [sentence.forms for sentence in read_split(source, "calibration")]
-    with build_folder(target) as folder:
+    with build_and_exchange(target) as folder:
         config = write_parser(model, folder, precision, calibration, read_split(source, "dev"))
         parser, gold = load(folder), read_split(source, config.split)
+        if check:
+            check(parser)
         config.scores, config.raw_scores = accuracy(parser, gold), raw_accuracy(parser, gold)
         write_config(config, folder)
         (folder / CARD).write_text(model_card(config, folder_size_mib(folder)), encoding="utf-8")
@@ -64,8 +100,8 @@ def export(checkpoint: str | Path, *, out: str | Path, precision: Precision = "i
     las, before = config.scores["LAS"], model.config.scores["LAS"]
     if before - las > NOTABLE_LOSS:
         logger.warning("%s costs this model %.1f LAS; fp32 costs none.", precision, before - las)
-    say(f"parser: {config.split} LAS {las:.2f} in {precision}, saved in {target}")
-    return target
+    raw = f", {config.raw_scores['LAS']:.2f} from running text" if config.raw_scores else ""
+    say(f"parser: {config.split} LAS {las:.2f} in {precision}{raw}, saved in {target}")
 
 
 def write_parser(

@@ -9,13 +9,15 @@ from distill.base.errors import InputError
 from distill.data.corpus import Corpus
 from distill.data.held_out import HeldOut
 from distill.data.stored_splits import read_split
+from distill.distilling.earlier_teachers import find_teacher_for, mark_in_use
 from distill.distilling.label_jobs import label_request, label_text
-from distill.formats.finding import find_teacher
 from distill.jobs.job import open_job
+from distill.jobs.progress import activity
 from distill.jobs.ranks import Ranks
 from distill.model.devices import choose_device
 
 
+@activity("label: reading the data")
 def label(
     *,
     teacher: str | Path,
@@ -43,7 +45,7 @@ def label(
     clock = Clock(parse_duration(time_budget))
     if max_words is not None and max_words < 1:
         raise InputError(f"must be 1 or more, not {max_words}", "--max-words")
-    folder, config = find_teacher(teacher)
+    folder, config = find_teacher_for(teacher, out)
     torch_device = choose_device(device)
     ranks = Ranks.join(torch_device)
     text = Corpus(as_list(corpus), seed, encoding)
@@ -51,6 +53,8 @@ def label(
     with open_job(
         out, label_request(config.identity, text), clock, corpus=text, ranks=ranks
     ) as job:
+        if not job.record.finished:
+            mark_in_use(folder, config)
         label_text(
             folder,
             text,

@@ -1,6 +1,6 @@
 """The main job: teacher, labels, student, parser and report, within one budget."""
 
-import tempfile
+from functools import partial
 from pathlib import Path
 
 from distill.base.arguments import Duration, Sources, as_list
@@ -8,31 +8,31 @@ from distill.base.clock import Clock, parse_duration
 from distill.base.errors import InputError
 from distill.data.corpus import Corpus
 from distill.data.held_out import HeldOut, for_training
-from distill.data.treebank import DEFAULT_SPLIT, Treebank, load_treebank
+from distill.data.treebank import DEFAULT_SPLIT, load_treebank
 from distill.distilling import run_steps
+from distill.distilling.earlier_teachers import find_teacher_for, mark_in_use
 from distill.distilling.run_steps import PARSER, STUDENT, TEACHER
+from distill.distilling.run_teacher import teacher_step
 from distill.distilling.student_data import StudentData, load_like_teacher, warn_of_no_corpus
 from distill.distilling.student_start import student_shape
+from distill.distilling.successor import move_in_successor
 from distill.distilling.teacher_start import TeacherPlan
-from distill.formats.finding import find_teacher
-from distill.formats.folders import CONFIG, is_whole_parser, read_config
+from distill.formats.folders import is_whole_parser
 from distill.formats.own_parser import check_parser_replaceable
 from distill.formats.recipes import Settings, StudentRecipe, TeacherRecipe, split_settings
 from distill.formats.resources import released_parsers
-from distill.jobs.command_line import command_line
+from distill.jobs.command_line import RunCommand, command_line
 from distill.jobs.job import open_job, stored_recipe
 from distill.jobs.own_files import check_results, replace_results
-from distill.jobs.progress import say
+from distill.jobs.progress import activity, say
 from distill.jobs.ranks import refuse_launcher
 from distill.jobs.record import JobRequest
 from distill.model.devices import choose_device
-from distill.parsing.load import load
-from distill.reporting.run_report import REPORT_FILES, write_report
-from distill.stages.export import export
-from distill.training.finishing import is_worse_on_dev
-from distill.ud.sentence import Sentence
+from distill.reporting.run_report import REPORT_FILES, report_texts
+from distill.stages.export import export, export_if_better
 
 
+@activity("run: reading the data")
 def run(
     *,
     treebank: Sources,
@@ -52,8 +52,9 @@ def run(
     Args:
         treebank: UD folders, CoNLL-U files or `hf:NAME` treebanks, which are joined.
         out: The folder for the teacher, labels, student, parser and report. The same call
-            resumes the work in it, and makes a removed parser or report again. A larger budget
-            or more text extends it; the parser that is better on dev then stays.
+            resumes the work in it, and makes a removed parser or report again. More text or a
+            larger budget extends it, and about twice the budget its teacher too, if that had too
+            little time. The parser that is better on dev then stays.
         corpus: Plain text: files, folders, globs or `hf:NAME[:CONFIG]` data sets.
         teacher: The name of a teacher recipe, a TOML file, or a finished teacher's folder.
         student: The name of a student recipe, or a TOML file.
@@ -83,11 +84,24 @@ def run(
         seed=seed or None,
         split=split,
     )
+    as_typed = RunCommand.of(
+        settings,
+        has_own_teacher=not _names_a_model(teacher),
+        treebank=treebank,
+        corpus=corpus,
+        out=out,
+        teacher=None if teacher == "default" else teacher,
+        student=None if student == "default" else student,
+        seed=seed or None,
+        device=device,
+        split=split,
+        encoding=encoding,
+    )
     request = JobRequest(command="run", seed=seed)
 
     plan = None
     if _names_a_model(teacher):
-        teacher_folder, config = find_teacher(teacher)
+        teacher_folder, config = find_teacher_for(teacher, out)
         if keys := sorted(for_teacher.keys() - for_student.keys()):
             raise InputError(f"{keys[0]} cannot change a finished teacher", "--set")
         gold, split = load_like_teacher(treebank, config, split=split, encoding=encoding)
@@ -109,15 +123,20 @@ def run(
     request.recipes["student"] = chosen
 
     with open_job(out, request, clock, corpus=text) as job:
-        is_done = job.is_done(text.fingerprint())
-        if is_done and not is_whole_parser(out / PARSER) and not (out / STUDENT).exists():
+        move_in_successor(out / STUDENT)
+        timed = run_steps.timed_sample(gold, teacher_shape, clock)
+        reserve = run_steps.export_and_report_seconds(teacher_shape, shape, gold, timed)
+        has_lost_student = not is_whole_parser(out / PARSER) and not (out / STUDENT).exists()
+        if job.record.finished and has_lost_student:
             run_steps.refund_student(job)
-            is_done = False
-        needs_report = not is_done or not all((out / name).exists() for name in REPORT_FILES)
+        trains = has_lost_student or run_steps.is_worth_a_start(
+            job, text.fingerprint(), reserve=reserve
+        )
+        needs_report = trains or not all((out / name).exists() for name in REPORT_FILES)
         if needs_report:
             check_results(out, REPORT_FILES)
 
-        if not is_done:
+        if trains:
             check_parser_replaceable(out / PARSER)
             say(*gold.file_lists)
             cost = run_steps.distilling_cost(recipe, teacher_shape, gold, text, clock, torch_device)
@@ -125,26 +144,40 @@ def run(
                 cost = cost.then(plan.cost(torch_device))
             cost.announce("run", clock)
             if plan:
-                run_steps.teacher_step(plan, text, job, device=torch_device, command=command)
+                estimate = partial(
+                    run_steps.distilling_seconds, recipe, teacher_shape, gold, text, torch_device
+                )
+                teacher_step(
+                    plan,
+                    text,
+                    job,
+                    distilling_seconds=estimate,
+                    device=torch_device,
+                    command=command,
+                )
+            else:
+                mark_in_use(teacher_folder, config)
             held_out = HeldOut.of(treebank=gold, teacher=teacher_folder)
             cache = run_steps.label_step(teacher_folder, text, held_out, job, device=torch_device)
-            timed = run_steps.timed_sample(gold, teacher_shape, clock)
             run_steps.student_step(
                 chosen,
                 StudentData(teacher_folder, gold, split, held_out, cache),
                 job,
-                reserve=run_steps.export_and_report_seconds(teacher_shape, shape, gold, timed),
+                reserve=reserve,
                 seed=seed,
                 device=torch_device,
                 command=command,
             )
-        if not is_whole_parser(out / PARSER) or (
-            not is_done and _student_replaces_parser(out, gold)
-        ):
+        if not is_whole_parser(out / PARSER):
             export(out / STUDENT, out=out / PARSER)
+        elif trains:
+            export_if_better(out / STUDENT, out / PARSER, gold)
         if needs_report:
-            _report(out, teacher_folder, run_steps.timed_sample(gold, teacher_shape, clock))
-        if not is_done:
+            budget = clock.budget if trains and clock.is_limited else job.record.budget
+            seconds = max(clock.spent, budget or 0)
+            texts = report_texts(out, teacher_folder, timed, command=as_typed, seconds=seconds)
+            replace_results(out, texts)
+        if trains:
             job.finish(text.fingerprint())
     return out
 
@@ -153,20 +186,3 @@ def _names_a_model(teacher: str | Path) -> bool:
     """As against a recipe. `find_teacher` explains why a parser will not do."""
     name = str(teacher)
     return Path(teacher).is_dir() or name in released_parsers() or name.startswith("hf:")
-
-
-def _student_replaces_parser(out: Path, treebank: Treebank) -> bool:
-    student, parser = out / STUDENT, out / PARSER
-    if read_config(student).identity == read_config(parser).identity:
-        return False
-    return not is_worse_on_dev(load(student), load(parser), treebank, place=parser)
-
-
-def _report(out: Path, teacher: Path, timed: list[Sentence]) -> None:
-    """Checkpoints that the user has removed get no row."""
-    models = {"teacher": teacher, "student": out / STUDENT, "parser": out / PARSER}
-    present = {name: folder for name, folder in models.items() if (folder / CONFIG).exists()}
-    with tempfile.TemporaryDirectory() as drafts:
-        paths = write_report(present, timed, Path(drafts))
-        texts = {path.name: path.read_text(encoding="utf-8") for path in paths}
-    replace_results(out, texts)

@@ -12,11 +12,12 @@ from distill.distilling.teacher_training import train_teacher
 from distill.formats.recipes import Settings, TeacherRecipe
 from distill.jobs.command_line import command_line
 from distill.jobs.job import open_job, stored_recipe
-from distill.jobs.progress import say
+from distill.jobs.progress import activity, say
 from distill.jobs.ranks import Ranks
 from distill.model.devices import choose_device
 
 
+@activity("teacher: reading the data")
 def teacher(
     *,
     treebank: Sources,

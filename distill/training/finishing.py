@@ -1,6 +1,7 @@
 """What teacher and student both do around the training loop."""
 
 import logging
+import math
 import re
 import uuid
 from collections.abc import Callable, Sequence
@@ -20,14 +21,16 @@ from distill.formats.folders import (
     MODEL_FILES,
     RESUME,
     TREEBANK,
+    CurvePoint,
     GraphMethod,
+    ModelConfig,
     TreebankRecord,
     read_config,
     verify_files,
 )
 from distill.jobs.job import LOCK, Job
 from distill.jobs.own_files import remove_working_files
-from distill.jobs.progress import say
+from distill.jobs.progress import activity, say
 from distill.model.checkpoint import Checkpoint, copy_segmenter
 from distill.model.torch_backend import TorchBackend
 from distill.parsing.accuracy import accuracy
@@ -35,6 +38,7 @@ from distill.parsing.inputs import without_annotation
 from distill.parsing.parser import Parser
 from distill.training.curves import LOGS
 from distill.training.loop import DevMetric
+from distill.training.resume import RunState, read_state
 from distill.ud.conllu import read_conllu
 from distill.ud.samples import count_words, sample_of
 from distill.ud.scoring import rounded, score
@@ -44,6 +48,9 @@ logger = logging.getLogger(__name__)
 
 _DEV_SAMPLE_WORDS = 1000
 _COMPARED_WORDS = 20_000  # of dev, to choose between two models
+_FIRST_COMPARED_WORDS = 2000  # these are enough where the two differ by `_CLEAR_GAP` on them
+_CLEAR_GAP = 4.0  # LAS
+_MOST_CURVE_POINTS = 40  # of one training, in a config
 _GRAPH_SAMPLE_WORDS = 4000
 _CALIBRATION_WORDS = 6000
 _PARSED = "parsed"
@@ -66,12 +73,16 @@ def scored_split(treebank: Treebank) -> tuple[Literal["test", "dev"], list[Sente
     return ("test", treebank.test) if treebank.test else ("dev", treebank.dev)
 
 
-def scored_words(treebank: Treebank, folder: Path) -> int:
-    """How many words `finish_training` parses, for the job in this folder."""
+def scored_words(treebank: Treebank, folder: Path, *, may_overrun: bool = False) -> int:
+    """How many words `finish_training` parses, for the job in this folder.
+
+    With `may_overrun`, a comparison with the job's earlier model is taken to be clear at once.
+    """
+    n_dev = count_words(treebank.dev)
     n_words = count_words(scored_split(treebank)[1]) + count_words(_graph_sample(treebank))
     if (folder / CONFIG).exists():
-        n_words += 2 * min(count_words(treebank.dev), _COMPARED_WORDS)
-    return n_words
+        n_words += 2 * min(n_dev, _FIRST_COMPARED_WORDS if may_overrun else _COMPARED_WORDS)
+    return n_words + min(n_dev, _DEV_SAMPLE_WORDS)
 
 
 def finished_model(folder: Path, device: torch.device) -> Checkpoint | None:
@@ -110,8 +121,12 @@ def dev_metric(model: Checkpoint, treebank: Treebank) -> DevMetric:
 
 def is_worse_on_dev(new: Parser, earlier: Parser, treebank: Treebank, *, place: Path) -> bool:
     """If it is, this tells the user that the earlier model stays in its `place`."""
-    sample = sample_of(treebank.dev, _COMPARED_WORDS)
-    new_las, earlier_las = accuracy(new, sample)["LAS"], accuracy(earlier, sample)["LAS"]
+    with activity("comparing the new model with the earlier one on dev"):
+        for n_words in (_FIRST_COMPARED_WORDS, _COMPARED_WORDS):
+            sample = sample_of(treebank.dev, n_words)
+            new_las, earlier_las = accuracy(new, sample)["LAS"], accuracy(earlier, sample)["LAS"]
+            if abs(new_las - earlier_las) >= _CLEAR_GAP or len(sample) == len(treebank.dev):
+                break
     if new_las >= earlier_las:
         return False
     message = "More training gave dev LAS %.2f, so the earlier model, with %.2f, stays in %s."
@@ -149,15 +164,21 @@ def finish_training(
     if earlier and is_worse_on_dev(model.parser(), earlier.parser(), treebank, place=job.folder):
         job.finish(text)
         return
+    config = model.config
+    config.earlier_identities = []
+    if earlier and config.kind == "teacher":
+        config.earlier_identities = [*earlier.config.earlier_identities, earlier.config.identity]
     del earlier  # a teacher takes a gigabyte
 
-    config = model.config
-    config.trained_words = (config.trained_words or 0) + n_trained
     config.identity = uuid.uuid4().hex[:12]
-    _score(model, treebank)
+    with activity(f"{config.kind}: scoring on {scored_split(treebank)[0]}"):
+        _score(model, treebank)
+        if n_trained:
+            _extend_curve(config, job.folder, n_trained, dev_metric(model, treebank).measure())
+    config.trained_words = (config.trained_words or 0) + n_trained
     calibration = sample_of(treebank.train, _CALIBRATION_WORDS)
     store_splits(job.folder, dev=treebank.dev, test=treebank.test, calibration=calibration)
-    with job.finish_with_model(text) as folder:
+    with activity(f"{config.kind}: saving"), job.finish_with_model(text) as folder:
         copy_segmenter(job.folder, folder)  # the config has its checksum too
         moved = replace(model, folder=folder)
         if save_more:
@@ -187,6 +208,21 @@ def _score(model: Checkpoint, treebank: Treebank) -> None:
     config.raw_scores = None  # any that it has are those of a parser that it started from
     if config.kind == "teacher":
         config.teacher_scores = config.scores
+
+
+def _extend_curve(config: ModelConfig, folder: Path, n_trained: int, last_score: float) -> None:
+    """Add the points of the training in this folder to those of the config's `trained_words`."""
+    state = read_state(folder / RESUME) if (folder / RESUME).exists() else RunState()
+    stride = math.ceil(len(state.dev_curve) / _MOST_CURVE_POINTS) or 1
+    last = CurvePoint(words=n_trained, seconds=state.seconds, score=last_score)
+    before = config.dev_curve if config.trained_words else []
+    words, seconds = config.trained_words or 0, before[-1].seconds if before else 0
+    config.dev_curve = before + [
+        CurvePoint(
+            words=words + point.words, seconds=round(seconds + point.seconds, 1), score=point.score
+        )
+        for point in [*state.dev_curve[::stride], last]
+    ]
 
 
 def _remove_parsed_parts(folder: Path) -> None:

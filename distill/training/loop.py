@@ -13,13 +13,14 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from distill.base.errors import InputError
-from distill.formats.folders import RESUME
-from distill.jobs.budget import DEV_SCORING_SHARE
+from distill.formats.folders import RESUME, CurvePoint
+from distill.jobs.budget import ANNEALING_SHARE, DEV_SCORING_SHARE
 from distill.jobs.job import Job
-from distill.jobs.progress import show_progress
+from distill.jobs.progress import say, show_progress
 from distill.training.accelerating import accelerator_for, prepare_objective
 from distill.training.curves import Curves
 from distill.training.feeding import BatchT, Curriculum, Feeder, Stream, steps_ahead
+from distill.training.learning import is_flat
 from distill.training.resume import RunState, restore_run, save_run
 from distill.training.schedule import Freezer, ParameterGroup, Schedule, make_optimizer, set_rates
 
@@ -89,13 +90,14 @@ def train(
 
                 before, now = now, time.monotonic()
                 state.step, state.words = state.step + 1, state.words + drawn.n_words
-                state.positions = drawn.positions
+                state.positions, state.seconds = drawn.positions, state.seconds + now - before
                 done = schedule.advance(
                     state.done,
                     n_words=drawn.n_words,
                     seconds=now - before,
                     seconds_left=job.clock.left,
                 )
+                done = max(done, _done_when_flat(state, drawn.n_words))
                 # The leader keeps the time, but a signal may reach any process.
                 timing = [done, now > next_save, now > next_dev] if ranks.is_leader else [0, 0, 0]
                 agreed = ranks.maxima([*timing, len(signals)])
@@ -113,12 +115,35 @@ def train(
                 elif ranks.is_leader and is_dev_due:
                     meter.dev_status = f"dev {dev.name} {run.score(dev):.1f}"
                     next_dev = now + (time.monotonic() - now) / DEV_SCORING_SHARE
+                    _end_early_if_flat(state, schedule, stage)
                 if must_stop:
                     ranks.wait()  # a launcher ends all processes when one exits
                     raise KeyboardInterrupt
                 meter.advance(drawn.n_words, state.done)
     objective.eval()
+    if job.parent:
+        job.parent.record.step_words[stage] = state.words
     return state.words
+
+
+def _end_early_if_flat(state: RunState, schedule: Schedule, stage: str) -> None:
+    words_left = round(ANNEALING_SHARE * state.words)
+    would_end_as_soon = state.done * (1 + ANNEALING_SHARE) >= 1
+    if state.last_word is not None or would_end_as_soon:
+        return
+    if is_flat(state.dev_curve, least_words=schedule.flat_from):
+        state.last_word = state.words + words_left
+        say(f"{stage}: its dev score has stopped rising, so it anneals now and ends early")
+
+
+def _done_when_flat(state: RunState, n_words: int) -> float:
+    """After a step of `n_words`. The rest of the schedule is spread over the words that remain."""
+    if state.last_word is None:
+        return 0
+    words_left = state.last_word - state.words
+    if words_left <= 0:
+        return 1
+    return state.done + (1 - state.done) * n_words / (n_words + words_left)
 
 
 def take_step(
@@ -193,7 +218,9 @@ class _Run:
         self._objective.eval()
         score = dev.measure()
         self._objective.train()
-        self.curves.add_point(self.state.step, {f"dev/{dev.name}": score})
+        state = self.state
+        self.curves.add_point(state.step, {f"dev/{dev.name}": score})
+        state.dev_curve.append(CurvePoint(words=state.words, seconds=state.seconds, score=score))
         return score
 
 

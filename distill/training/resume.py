@@ -8,7 +8,7 @@ import torch
 from safetensors import safe_open
 from torch import nn
 
-from distill.formats.folders import Stored
+from distill.formats.folders import CurvePoint, Stored
 from distill.model.network import read_tensors, write_tensors
 
 Position = tuple[int, int]  # in a stream: a pool's number, and how many of its batches were drawn
@@ -17,7 +17,10 @@ Position = tuple[int, int]  # in a stream: a pool's number, and how many of its 
 class RunState(Stored):
     step: int = 0
     words: int = 0
+    seconds: float = 0
     done: float = 0  # share of the schedule
+    dev_curve: list[CurvePoint] = []
+    last_word: int | None = None  # where the schedule ends instead, once that curve is flat
     positions: dict[str, Position] = {}
     loss_scaler: dict[str, int | float] = {}  # its state dict, of a run in fp16
 
@@ -37,10 +40,13 @@ def save_run(
     write_tensors(tensors, path, {"state": state.model_dump_json()})
 
 
-def restore_run(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> RunState:
-    tensors = read_tensors(path)
+def read_state(path: Path) -> RunState:
     with safe_open(path, "pt") as file:
-        state = RunState.parse(file.metadata()["state"], path)
+        return RunState.parse(file.metadata()["state"], path)
+
+
+def restore_run(path: Path, model: nn.Module, optimizer: torch.optim.Optimizer) -> RunState:
+    tensors, state = read_tensors(path), read_state(path)
     weights = {}
     moments: dict[int, dict[str, Any]] = defaultdict(dict)
     for key, tensor in tensors.items():

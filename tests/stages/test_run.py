@@ -1,20 +1,23 @@
-import itertools
 import json
-import math
 import shutil
 
 import pytest
+from udtools import udeval
 
 import distill
 from distill.base.files import folder_size_mib
 from distill.enhanced.reach import count_cycle_closers
-from distill.formats.folders import read_config
+from distill.formats.folders import CurvePoint, read_config
+from distill.jobs.command_line import RunCommand
 from distill.jobs.record import JobRecord
 from distill.model.checkpoint import Checkpoint
 from distill.model.pretrained import Pretrained
-from distill.training import finishing, loop
+from distill.parsing.accuracy import raw_accuracy
+from distill.reporting.run_report import report_texts
+from distill.training import finishing
 from distill.ud.conllu import read_conllu
 from distill.ud.deps import collapse_empty_nodes
+from distill.ud.samples import running_text
 from tests import tiny
 
 
@@ -52,6 +55,50 @@ def test_stored_scores_are_what_parse_and_evaluate_give(tiny_run, tmp_path):
     assert (facts["split"], facts["treebank"], facts["format_version"]) == ("test", "en_example", 2)
 
 
+def test_scores_from_running_text_are_those_of_the_official_scorer(tiny_run, tmp_path):
+    gold = list(read_conllu(tiny.TEST))
+    parsed = distill.load(tiny_run).parse(running_text(gold))
+    (tmp_path / "parsed.conllu").write_text("".join(one.to_conllu() for one in parsed))
+    files = (udeval.load_conllu_file(str(path)) for path in (tiny.TEST, tmp_path / "parsed.conllu"))
+    official, facts = udeval.evaluate(*files), distill.info(tiny_run)
+    for name in ("Words", "Sentences", "UPOS", "LAS"):
+        assert facts["raw_scores"][name] == pytest.approx(100 * official[name].f1, abs=0.01)
+    assert distill.info(tiny_run / "teacher")["raw_scores"] is None
+
+    gold[0].comments = ["# text = Not its words at all."]
+    assert raw_accuracy(distill.load(tiny_run), gold)["Words"] > 90
+
+
+def test_the_closing_report_tells_all_within_eighty_columns(tiny_run, run_settings, cli):
+    given = ["--treebank", tiny.TREEBANK, "--corpus", tiny.TEXT, "--out", tiny_run]
+    printed = cli("run", *given, *tiny.as_flags(run_settings)).out
+    report, command = printed.split("    distill run ")
+    assert max(map(len, report.splitlines())) <= 80 and "would help most" in report
+    assert "--time-budget" in command and "teacher.epochs=12" in command
+    facts, teacher = distill.info(tiny_run), read_config(tiny_run / "teacher")
+    assert teacher.trained_words == pytest.approx(12 * teacher.treebank.train_words, rel=0.02)
+    assert f"{teacher.trained_words:,}" in report and "| segmenter" in report
+    for text in (report, cli("info", tiny_run).out, (tiny_run / "report.html").read_text("utf-8")):
+        assert f"{facts['raw_scores']['LAS']:.2f}" in text
+        assert f"{facts['trained_words']:,}" in text
+
+
+@pytest.mark.slow
+def test_the_page_shows_the_curves_and_the_advice(tiny_run, tmp_path, browse, dev_sentences):
+    out = shutil.copytree(tiny_run, tmp_path / "run")
+    config = read_config(out / "teacher")
+    config.trained_words = config.treebank.train_words // 10
+    config.dev_curve = [CurvePoint(words=100 * n, seconds=n, score=20 + n) for n in (1, 2)]
+    config.write(out / "teacher" / "config.json")
+    command = RunCommand.of(None, has_own_teacher=True, treebank="<b>", out="runs/x")
+    texts = report_texts(out, out / "teacher", dev_sentences, command=command, seconds=300)
+    (tmp_path / "page.html").write_text(texts["report.html"], encoding="utf-8")
+    page = browse(tmp_path / "page.html")
+    for text in ("unfinished", "only 10% of the treebank", "Learning curves", "--treebank '<b>'"):
+        assert text in page.inner_text("body")
+    assert page.locator("svg", has_text="words seen").count()
+
+
 def test_the_parser_folder_is_fit_to_share(tiny_run):
     files = {path.name: path.read_bytes() for path in (tiny_run / "parser").iterdir()}
     assert sorted(files) == [
@@ -76,9 +123,7 @@ def test_the_same_command_does_nothing_again(tiny_run, again):
 @pytest.fixture
 def dev_las_rises(monkeypatch):
     """Whether more training helps so tiny a model is chance."""
-    scores = itertools.cycle([2.0, 1.0])  # the new model is scored first
-    monkeypatch.setattr(finishing, "accuracy", lambda *_: {"LAS": next(scores)})
-    monkeypatch.setattr(loop, "_SECONDS_TO_FIRST_DEV_SCORE", math.inf)
+    monkeypatch.setattr(finishing, "accuracy", lambda *_: {"LAS": 50.0})  # the new one wins a tie
 
 
 @pytest.mark.slow
@@ -123,7 +168,8 @@ def test_one_small_bare_file_is_enough(encoders, run_settings, tmp_path, caplog,
     (tmp_path / "bare.conllu").write_text("".join(one.to_conllu() for one in sentences))
     settings = {**run_settings, "encoder": str(encoders[kind]), "vocabulary": vocabulary}
     out = distill.run(treebank=tmp_path / "bare.conllu", out=tmp_path / "run", settings=settings)
-    assert caplog.text.count("has no xpos, feats, lemma, enhanced dependencies") == 1
+    assert caplog.text.count("has no xpos, feats, lemma; the parser") == 1
+    assert "enhanced" not in caplog.text
     [sentence] = distill.load(out).parse("The cat sleeps.")
     assert {(w.lemma, w.xpos, w.feats, w.deps) for w in sentence.words} == {("_",) * 4}
     assert "_" not in {word.upos for word in sentence.words}
