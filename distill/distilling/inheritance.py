@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from distill.distilling.fitting import fit_linear, principal_directions, ridge
+from distill.distilling.narrowing import fit_diagonal_labels
 from distill.distilling.teacher_trace import Sample, TeacherTrace, attention_weights
 from distill.encoding.batches import Batch
 from distill.model.encoder import Encoder, GatedLayer, Group, is_present, padding_bias, take_rows
@@ -34,6 +35,7 @@ def inherit(
     for depth in range(student.encoder.shape.layers):
         fitter.fit_layer(depth)
     fitter.fit_head(teacher)
+    fit_diagonal_labels(student, teacher, batches)
     _move_scale_into_gates(student.encoder)
 
 
@@ -132,10 +134,10 @@ class _Fitter:
             *scorers, ours, theirs, strict=True
         ):
             assert isinstance(scorer, Scorer) and isinstance(teacher_scorer, Scorer)
-            weights = {**teacher_scorer.state_dict(), "hidden.weight": scorer.hidden.weight}
-            if all(
-                weights[name].shape == weight.shape for name, weight in scorer.state_dict().items()
-            ):
+            own = scorer.state_dict()
+            taught_weights = {**teacher_scorer.state_dict(), "hidden.weight": scorer.hidden.weight}
+            weights = {name: taught_weights.get(name, weight) for name, weight in own.items()}
+            if all(weights[name].shape == weight.shape for name, weight in own.items()):
                 scorer.load_state_dict(weights)
                 fit_linear(scorer.hidden, inputs, teacher_scorer.hidden(teacher_inputs))
 

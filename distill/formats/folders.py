@@ -45,6 +45,7 @@ MODEL_FILES = (
 Precision = Literal["int8", "fp16", "fp32"]
 LabelSets = Mapping[str, Sequence[str]]  # each task's classes
 GraphMethod = Literal["tree", "graph", "ensemble"]
+LabelScorer = Literal["biaffine", "diagonal"]
 
 
 class Stored(BaseModel):
@@ -115,6 +116,7 @@ class HeadShape(BaseModel, frozen=True):
     label_width: int
     graph_arc_width: int = 0
     graph_label_width: int = 0
+    label_scorer: LabelScorer = "biaffine"
 
 
 class TreePriors(BaseModel):

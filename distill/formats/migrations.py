@@ -12,6 +12,9 @@ from typing import Any
 
 logger = logging.getLogger(__name__)
 
+# Recipe keys that format 1 lacks, with the values that all its models had.
+FORMAT_1_VALUES = {"label_scorer": "biaffine"}
+
 
 def migrate_groups(layers: object) -> int | None:
     """The groups of a student recipe that leaves them out. None stands for unshared layers."""

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from distill.base.errors import InputError
 from distill.base.files import read_lines
-from distill.formats.folders import EncoderShape, HeadShape
-from distill.formats.migrations import migrate_groups
+from distill.formats.folders import EncoderShape, HeadShape, LabelScorer
+from distill.formats.migrations import FORMAT_1_VALUES, migrate_groups
 from distill.formats.resources import recipe_names, shipped_folder
 
 RECIPE_FORMAT = 2
@@ -40,6 +40,11 @@ class RecipeRecord(BaseModel):
     stated: list[str]  # the keys in the user's own file and settings
     values: dict[str, Any]  # `groups` is None if it was left out
 
+    @field_validator("values")
+    @classmethod
+    def _add_later_keys(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return FORMAT_1_VALUES | values
+
     def resolved(self) -> dict[str, Any]:
         return _with_groups(self.values)
 
@@ -57,6 +62,7 @@ class Recipe(BaseModel):
     label_width: Size
     graph_arc_width: Size
     graph_label_width: Size
+    label_scorer: LabelScorer
     epochs: Rate
     batch_pieces: Size
     learning_rate: Rate
@@ -115,6 +121,8 @@ class Recipe(BaseModel):
         values = cls._shipped_values(name, begun, start or {})
         if version == 1 and _omits_groups(values):
             values["groups"] = migrate_groups(stated.get("layers", values["layers"]))
+        if version == 1:
+            values |= FORMAT_1_VALUES
         if start:
             stated = {key: value for key, value in stated.items() if key not in SHAPE_KEYS}
             # A model without enhanced graphs may have 0 for their widths.
@@ -156,6 +164,7 @@ class Recipe(BaseModel):
             label_width=self.label_width,
             graph_arc_width=self.graph_arc_width,
             graph_label_width=self.graph_label_width,
+            label_scorer=self.label_scorer,
         )
 
     def to_toml(self) -> str:

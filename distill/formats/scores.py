@@ -19,6 +19,7 @@ _ARCS_AT_ONCE = 32  # with more, NumPy's BLAS would start threads of its own
 # And the same for every batch:
 #   label_weights      [n_labels, width + 1, width]
 #   label_biases       [n_labels, width + 1]
+# From a diagonal scorer, those two are [n_labels, 3 * width] and [n_labels].
 # In a model of enhanced graphs, all from `arcs` on but `heads` come again after `graph_`.
 # Those arcs are log-odds, and none is ruled out.
 Scores = Mapping[str, np.ndarray]
@@ -33,19 +34,22 @@ def label_logits(
     others = np.flatnonzero(scores["heads"][rows, words] != heads)  # about one arc in twenty
     for start in range(0, len(others), _ARCS_AT_ONCE):
         some = others[start : start + _ARCS_AT_ONCE]
-        queries = _label_queries(scores, rows[some], words[some], prefix)
-        keys = scores[f"{prefix}label_keys"][rows[some], heads[some]]
-        logits[some] = np.einsum("lwa,aw->al", queries, keys)
+        logits[some] = _score_labels(scores, rows[some], words[some], heads[some], prefix)
     return logits
 
 
-def _label_queries(scores: Scores, rows: np.ndarray, words: np.ndarray, prefix: str) -> np.ndarray:
-    """[n_labels, width + 1, n_arcs]"""
+def _score_labels(
+    scores: Scores, rows: np.ndarray, words: np.ndarray, heads: np.ndarray, prefix: str
+) -> np.ndarray:
+    keys = scores[f"{prefix}label_keys"][rows, heads]
     if f"{prefix}label_queries" in scores:  # from a graph of format 1
-        return scores[f"{prefix}label_queries"][rows, words].transpose(1, 2, 0)
+        return np.einsum("alw,aw->al", scores[f"{prefix}label_queries"][rows, words], keys)
     dependents = scores[f"{prefix}label_dependents"][rows, words]
-    queries = scores[f"{prefix}label_weights"] @ dependents.T
-    return queries + scores[f"{prefix}label_biases"][:, :, None]
+    weights, biases = scores[f"{prefix}label_weights"], scores[f"{prefix}label_biases"]
+    if weights.ndim == 3:
+        return np.einsum("lwa,aw->al", weights @ dependents.T + biases[:, :, None], keys)
+    of_heads = keys[:, :-1]
+    return np.hstack([dependents * of_heads, dependents, of_heads]) @ weights.T + biases
 
 
 def from_format_1(outputs: Scores, word_counts: np.ndarray) -> Scores:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from distill.encoding.labels import tag_tasks
 from distill.enhanced.templates import GRAPH_TASK
-from distill.formats.folders import HeadShape, LabelSets
+from distill.formats.folders import HeadShape, LabelScorer, LabelSets
 from distill.formats.scores import IMPOSSIBLE
 from distill.model.encoder import DistanceBias, take_rows
 from distill.model.products import Linear, linear, small_product
@@ -39,7 +39,14 @@ class Biaffine(Scorer):
     """Scores every arc. For labels it gives vectors, to be multiplied for chosen arcs only."""
 
     def __init__(
-        self, prefix: str, in_width: int, *, arc_width: int, label_width: int, n_labels: int
+        self,
+        prefix: str,
+        in_width: int,
+        *,
+        arc_width: int,
+        label_width: int,
+        n_labels: int,
+        label_scorer: LabelScorer,
     ) -> None:
         self.widths = [arc_width, arc_width, label_width, label_width]
         super().__init__(in_width, sum(self.widths))
@@ -48,9 +55,13 @@ class Biaffine(Scorer):
         self.arc_scale = arc_width**-0.25
         self.label_scale = label_width**-0.125
         self.arc_query = Linear(arc_width, arc_width)
-        self.label_query = Linear(label_width, n_labels * (label_width + 1))
+        self.is_diagonal = label_scorer == "diagonal"
+        if self.is_diagonal:
+            self.label_output = Linear(3 * label_width, n_labels)
+        else:
+            self.label_query = Linear(label_width, n_labels * (label_width + 1))
         self.distance_bias = DistanceBias(1, reach=20)
-        for parameter in (*self.arc_query.parameters(), *self.label_query.parameters()):
+        for parameter in (*self.arc_query.parameters(), *self.label_layer.parameters()):
             nn.init.zeros_(parameter)
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
@@ -64,22 +75,38 @@ class Biaffine(Scorer):
         }
         return {self.prefix + name: values for name, values in scores.items()}
 
-    def label_queries(self, dependents: Tensor) -> Tensor:
-        return self.label_query(dependents).unflatten(-1, (self.n_labels, -1))
+    @property
+    def label_layer(self) -> Linear:
+        return self.label_output if self.is_diagonal else self.label_query
 
     def label_logits(self, scores: dict[str, Tensor], words: Tensor, heads: Tensor) -> Tensor:
-        """[n_arcs, n_labels], for arcs from `heads` to `words`, which index flattened nodes.
+        """[n_arcs, n_labels], for arcs from `heads` to `words`, which index flattened nodes."""
+        return self.score_labels(*self.label_vectors(scores, words, heads))
 
-        The same as queries times keys, but as one matrix product.
-        """
+    def label_vectors(
+        self, scores: dict[str, Tensor], words: Tensor, heads: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Those of each arc's dependent and of its head."""
         keys = scores[f"{self.prefix}label_keys"]
         sentence_starts = words - words % keys.shape[1]
-        keys = take_rows(keys, sentence_starts + heads)
         dependents = take_rows(scores[f"{self.prefix}label_dependents"], words)
-        pairs = (keys[:, :, None] * dependents[:, None, :]).flatten(1)
+        return dependents, take_rows(keys, sentence_starts + heads)
+
+    def score_labels(self, dependents: Tensor, keys: Tensor) -> Tensor:
+        """From [..., width] and [..., width + 1] to [..., n_labels]."""
+        if self.is_diagonal:
+            return self.label_output(diagonal_features(dependents, keys)).float()
+        # The same as each label's query times the key, but as one matrix product.
+        pairs = (keys[..., :, None] * dependents[..., None, :]).flatten(-2)
         weight = self.label_query.weight.view(self.n_labels, -1)
         bias = self.label_query.bias.view(self.n_labels, -1)
         return (linear(pairs, weight) + linear(keys, bias)).float()
+
+
+def diagonal_features(dependents: Tensor, keys: Tensor) -> Tensor:
+    """Each feature meets only its own counterpart, where a biaffine form pairs all with all."""
+    heads = keys[..., :-1]
+    return torch.cat([dependents * heads, dependents, heads], dim=-1)
 
 
 class Head(nn.Module):
@@ -96,6 +123,7 @@ class Head(nn.Module):
             arc_width=shape.arc_width,
             label_width=shape.label_width,
             n_labels=len(labels["deprel"]),
+            label_scorer=shape.label_scorer,
         )
         if GRAPH_TASK in labels:
             scorers["graph"] = graph = Biaffine(
@@ -104,6 +132,7 @@ class Head(nn.Module):
                 arc_width=shape.graph_arc_width,
                 label_width=shape.graph_label_width,
                 n_labels=len(labels[GRAPH_TASK]),
+                label_scorer=shape.label_scorer,
             )
             nn.init.constant_(graph.distance_bias.weight, _EDGE_LOG_ODDS / DistanceBias.GAIN)
         self.scorers = nn.ModuleDict(scorers)
@@ -155,6 +184,9 @@ class Head(nn.Module):
         scorer = self.scorers[name]
         assert isinstance(scorer, Biaffine)
         return scorer
+
+    def biaffines(self) -> list[Biaffine]:
+        return [scorer for scorer in self.scorers.values() if isinstance(scorer, Biaffine)]
 
     def word_logits(
         self, scores: dict[str, Tensor], words: Tensor, heads: Tensor

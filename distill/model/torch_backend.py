@@ -13,7 +13,6 @@ from distill.formats.folders import GRAPH, WEIGHTS, EncoderShape, ModelConfig
 from distill.formats.scores import CHOSEN_TASKS, IMPOSSIBLE, Scores
 from distill.model.devices import choose_device, has_fast_bf16, suitable_batch, using_threads
 from distill.model.encoder import is_present
-from distill.model.head import Biaffine
 from distill.model.network import Network
 from distill.model.onnx.stored_weights import read_network
 from distill.model.transfers import to_host
@@ -77,12 +76,14 @@ def _choose(network: Network, outputs: dict[str, Tensor], word_counts: Tensor) -
     arcs = arcs + IMPOSSIBLE * is_padding + IMPOSSIBLE * is_itself
     scores["arcs"] = arcs.log_softmax(dim=-1)
     heads = scores["heads"] = arcs.argmax(dim=-1)
-    for scorer in network.head.scorers.values():
-        if isinstance(scorer, Biaffine):
-            prefix, layer, by_label = scorer.prefix, scorer.label_query, (scorer.n_labels, -1)
-            keys = outputs[f"{prefix}label_keys"].take_along_dim(heads[..., None], dim=1)
-            queries = scorer.label_queries(outputs[f"{prefix}label_dependents"])
-            scores[f"{prefix}labels"] = (queries @ keys[..., None])[..., 0]
-            scores[f"{prefix}label_weights"] = layer.weight.unflatten(0, by_label)
-            scores[f"{prefix}label_biases"] = layer.bias.unflatten(0, by_label)
+    for scorer in network.head.biaffines():
+        prefix, layer = scorer.prefix, scorer.label_layer
+        keys = outputs[f"{prefix}label_keys"].take_along_dim(heads[..., None], dim=1)
+        dependents = outputs[f"{prefix}label_dependents"]
+        scores[f"{prefix}labels"] = scorer.score_labels(dependents, keys)
+        weights, biases = layer.weight, layer.bias
+        if not scorer.is_diagonal:
+            by_label = scorer.n_labels, -1
+            weights, biases = weights.unflatten(0, by_label), biases.unflatten(0, by_label)
+        scores[f"{prefix}label_weights"], scores[f"{prefix}label_biases"] = weights, biases
     return scores

@@ -23,6 +23,7 @@ def test_a_job_record_loses_nothing(name):
     settings = {key: value for key, value in record.request.by_flag().items() if value is not None}
     for recipe in record.request.recipes.values():
         settings |= {"format_version": 1, **recipe.values}
+    assert settings.pop("label_scorer", "biaffine") == "biaffine"
     assert settings == old["settings"] and record.request.corpora == old["corpora"]
     for field in ("seconds", "finished", "budget", "text"):
         assert getattr(record, field) == old[field]

@@ -2,18 +2,24 @@ import numpy as np
 import pytest
 import torch
 
-from distill.model.checkpoint import Checkpoint
-from distill.model.head import word_indices
+from distill.formats.scores import label_logits
+from distill.model.head import Biaffine, word_indices
 
 
-@pytest.mark.parametrize("name", ["tree", "graph"])
-def test_training_scores_labels_as_the_decoder_does(tiny_run, name):
-    head = Checkpoint.load(tiny_run / "student").network.head
-    scorer, counts, heads = head.biaffine(name), np.array([2, 3]), torch.tensor([2, 0, 3, 1, 0])
+@pytest.mark.parametrize("label_scorer", ["biaffine", "diagonal"])
+def test_training_scores_labels_as_the_decoder_does(label_scorer):
     torch.manual_seed(0)
-    scores = head(torch.randn(4, 2, 4, 32))
-    found = scorer.label_logits(scores, torch.from_numpy(word_indices(counts, 4)), heads)
-    dependents = scores[f"{scorer.prefix}label_dependents"][[0, 0, 1, 1, 1], [1, 2, 1, 2, 3]]
-    queries = scorer.label_queries(dependents)
-    keys = scores[f"{scorer.prefix}label_keys"][[0, 0, 1, 1, 1], heads]
-    torch.testing.assert_close(found, (queries @ keys[..., None])[..., 0], atol=1e-4, rtol=1e-4)
+    scorer = Biaffine("", 8, arc_width=4, label_width=3, n_labels=5, label_scorer=label_scorer)
+    weights, biases = map(torch.nn.init.normal_, scorer.label_layer.parameters())
+    if not scorer.is_diagonal:
+        weights, biases = weights.view(5, 4, 3), biases.view(5, 4)
+    scores = scorer(torch.randn(2, 4, sum(scorer.widths)))
+    heads = np.array([2, 0, 3, 1, 0])
+    words = word_indices(np.array([2, 3]), 4)
+    found = scorer.label_logits(scores, torch.from_numpy(words), torch.from_numpy(heads))
+
+    tensors = scores | {"label_weights": weights, "label_biases": biases}
+    arrays = {name: tensor.detach().numpy() for name, tensor in tensors.items()}
+    arrays |= {"heads": np.full((2, 4), -1), "labels": np.zeros((2, 4, 5), np.float32)}
+    expected = label_logits(arrays, words // 4, words % 4, heads)
+    np.testing.assert_allclose(found.detach(), expected, atol=1e-5)

@@ -58,10 +58,11 @@ def test_float_graphs_equal_torch(tiny_run, dev_sentences, kind, precision, tole
     assert_same_scores(model.network, precision, batches(model, dev_sentences), tolerance)
 
 
-def random_network(student, *, mixes=True, **change):
+def random_network(student, *, mixes=True, label_scorer="diagonal", **change):
     shape = student.config.encoder.model_copy(update=change)
     torch.manual_seed(0)
-    network = Network(student.config.model_copy(update={"encoder": shape})).eval()
+    head = student.config.head.model_copy(update={"label_scorer": label_scorer})
+    network = Network(student.config.model_copy(update={"encoder": shape, "head": head})).eval()
     for weight in network.parameters():
         weight.data += 0.05 * torch.randn_like(weight)
     if not mixes:
@@ -78,6 +79,7 @@ def random_network(student, *, mixes=True, **change):
         {"piece_layers": 4},
         {"piece_layers": 2, "groups": 1},
         {"heads": 1},
+        {"label_scorer": "biaffine"},
     ],
 )
 def test_other_student_shapes_equal_torch(student, dev_sentences, change, mixes):
@@ -132,7 +134,10 @@ def test_a_graph_opens_in_torch_again(
     network = random_network(student, **changes[kind]) if kind in changes else model.network
     path = tmp_path / "model.onnx"
     path.write_bytes(to_onnx(network, precision, batches(model, dev_sentences)))
-    config = model.config.model_copy(update={"encoder": network.encoder.shape})
+    is_diagonal = network.head.biaffine("tree").is_diagonal
+    head = {"label_scorer": "diagonal" if is_diagonal else "biaffine"}
+    shapes = {"encoder": network.encoder.shape, "head": model.config.head.model_copy(update=head)}
+    config = model.config.model_copy(update=shapes)
     found = read_network(config, path).state_dict()
     for name, weight in network.state_dict().items():
         assert (found[name] - weight).norm() <= error * weight.norm() + 1e-6, name

@@ -76,18 +76,26 @@ def _labels(
     graph: GraphBuilder, scorer: Biaffine, dependents: str, as_heads: str, *, heads: str
 ) -> None:
     """The logits for the arcs from `heads`, and all that it takes to label other arcs."""
-    layer, prefix = scorer.label_query, scorer.prefix
-    by_label = [scorer.n_labels, layer.in_features + 1]
-    keys = graph.op("Pad", graph.op("Mul", as_heads, scorer.label_scale), [0, 1], 1.0, [2])
-    head_keys = graph.op("GatherND", keys, graph.op("Unsqueeze", heads, [2, 3]), batch_dims=1)
-    queries = graph.op("Reshape", graph.linear(dependents, layer), [0, 0, *by_label])
-    logits = graph.op("FusedMatMul", head_keys, queries, transB=1)
-    graph.output(f"{prefix}labels", graph.op("Squeeze", logits, [2]), rank=3)
+    layer, prefix = scorer.label_layer, scorer.prefix
+    scaled = graph.op("Mul", as_heads, scorer.label_scale)
+    keys = graph.op("Pad", scaled, [0, 1], 1.0, [2])
+    weights, biases = graph.weight_of(layer), graph.constant(layer.bias)
+    if scorer.is_diagonal:
+        of_heads = graph.op("GatherND", scaled, graph.op("Unsqueeze", heads, [2]), batch_dims=1)
+        products = graph.op("Mul", dependents, of_heads)
+        logits = graph.linear(graph.op("Concat", products, dependents, of_heads, axis=2), layer)
+    else:
+        by_label = [scorer.n_labels, layer.in_features + 1]
+        of_heads = graph.op("GatherND", keys, graph.op("Unsqueeze", heads, [2, 3]), batch_dims=1)
+        queries = graph.op("Reshape", graph.linear(dependents, layer), [0, 0, *by_label])
+        logits = graph.op("Squeeze", graph.op("FusedMatMul", of_heads, queries, transB=1), [2])
+        weights = graph.op("Reshape", weights, [*by_label, -1])
+        biases = graph.op("Reshape", biases, by_label)
+    graph.output(f"{prefix}labels", logits, rank=3)
     graph.output(f"{prefix}label_dependents", dependents, rank=3)
     graph.output(f"{prefix}label_keys", keys, rank=3)
-    weights = graph.op("Reshape", graph.weight_of(layer), [*by_label, -1])
-    graph.output(f"{prefix}label_weights", weights, rank=3)
-    graph.output(f"{prefix}label_biases", graph.op("Reshape", layer.bias, by_label), rank=2)
+    graph.output(f"{prefix}label_weights", weights, rank=2 if scorer.is_diagonal else 3)
+    graph.output(f"{prefix}label_biases", biases, rank=1 if scorer.is_diagonal else 2)
 
 
 def _nodes(graph: GraphBuilder, value: str) -> str:

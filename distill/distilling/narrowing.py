@@ -1,0 +1,101 @@
+"""Making a trained network cheaper by regression, so that training can go on from it."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from distill.distilling.fitting import fit_linear
+from distill.encoding.batches import Batch
+from distill.formats.folders import ModelConfig
+from distill.model.encoder import Group
+from distill.model.head import Biaffine, diagonal_features, head_logits, word_indices
+from distill.model.network import Network
+
+
+@torch.no_grad()
+def narrowed(network: Network, config: ModelConfig, batches: Sequence[Batch[Tensor]]) -> Network:
+    """The network with the config's `inner`, `activation` and `label_scorer`.
+
+    All else in its shape must be the same. It is fitted to do what the old one does on `batches`.
+    """
+    network.eval()
+    new = Network(config).to(network.device).eval()
+    old_weights, weights = network.state_dict(), new.state_dict()
+    for name, weight in weights.items():
+        if name in old_weights and old_weights[name].shape == weight.shape:
+            weights[name] = old_weights[name]
+    new.load_state_dict(weights)
+
+    old_shape, shape = network.encoder.shape, config.encoder
+    if (shape.inner, shape.activation) != (old_shape.inner, old_shape.activation):
+        inputs = _feed_forward_inputs(network, batches)
+        for old, group, states in zip(
+            network.encoder.groups, new.encoder.groups, inputs, strict=True
+        ):
+            assert isinstance(old, Group) and isinstance(group, Group)
+            _fit_feed_forward(group, old, states)
+
+    fit_diagonal_labels(new, network, batches)
+    return new
+
+
+def _feed_forward_inputs(network: Network, batches: Sequence[Batch[Tensor]]) -> list[Tensor]:
+    """For each group, what its feed-forward block reads: [n_positions, hidden]."""
+    seen: list[list[Tensor]] = [[] for _ in network.encoder.groups]
+    hooks = [
+        group.get_submodule("expand").register_forward_pre_hook(
+            lambda _, inputs, found=found: found.append(inputs[0].flatten(0, 1))  # type: ignore[misc]
+        )
+        for group, found in zip(network.encoder.groups, seen, strict=True)
+    ]
+    for batch in batches:
+        network.encoder(batch)
+    for hook in hooks:
+        hook.remove()
+    return list(map(torch.cat, seen))
+
+
+def _fit_feed_forward(group: Group, old: Group, inputs: Tensor) -> None:
+    """Keep the neurons that add most to the output, and let them stand in for the others."""
+    neurons = old.activation(old.expand(inputs))
+    importance = neurons.var(dim=0) * old.contract.weight.square().sum(dim=0)
+    kept = importance.topk(group.expand.out_features).indices
+    group.expand.weight.copy_(old.expand.weight[kept])
+    group.expand.bias.copy_(old.expand.bias[kept])
+    # Only the difference is fitted, since regression would shrink the weights that are right.
+    active, kept_weight = group.activation(group.expand(inputs)), old.contract.weight[:, kept]
+    fit_linear(group.contract, active, old.contract(neurons) - active @ kept_weight.T)
+    group.contract.weight.add_(kept_weight)
+
+
+def fit_diagonal_labels(
+    network: Network, source: Network, batches: Sequence[Batch[Tensor]]
+) -> None:
+    """Where a diagonal scorer has the vectors of the source's biaffine one, make it label alike."""
+    pairs = [
+        (ours, theirs)
+        for ours, theirs in zip(network.head.biaffines(), source.head.biaffines(), strict=True)
+        if ours.is_diagonal and not theirs.is_diagonal and ours.widths == theirs.widths
+    ]
+    if not pairs:
+        return
+    by_batch = [network(batch) for batch in batches]
+    for ours, theirs in pairs:
+        found = [
+            _vectors_of_best_arcs(ours, scores, batch.word_counts)
+            for scores, batch in zip(by_batch, batches, strict=True)
+        ]
+        dependents, keys = map(torch.cat, zip(*found, strict=True))
+        logits = theirs.score_labels(dependents, keys)
+        centred = logits - logits.mean(dim=-1, keepdim=True)
+        fit_linear(ours.label_output, diagonal_features(dependents, keys), centred)
+
+
+def _vectors_of_best_arcs(
+    scorer: Biaffine, scores: dict[str, Tensor], word_counts: Tensor
+) -> tuple[Tensor, Tensor]:
+    arcs = scores[f"{scorer.prefix}arcs"]
+    indices = word_indices(word_counts.cpu().numpy(), arcs.shape[1])
+    words = torch.from_numpy(indices).to(arcs.device)
+    return scorer.label_vectors(scores, words, head_logits(arcs, word_counts, words).argmax(dim=-1))
