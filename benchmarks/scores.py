@@ -21,6 +21,7 @@ from distill.enhanced.lexical_labels import lexicalise
 from distill.enhanced.templates import collect_templates, template_graph
 from distill.formats.finding import find_model
 from distill.formats.folders import GraphMethod, read_config
+from distill.ud.columns import WordColumns
 from distill.ud.conllu import read_conllu
 from distill.ud.deps import collapse_empty_nodes
 from distill.ud.samples import running_text
@@ -118,7 +119,7 @@ def _round_trip(train: list[Sentence], gold: list[Sentence]) -> dict[str, float]
             [(head, template) for head, template in edges if template in classes]
             for edges in template_graph(sentence)
         ]
-        lexicalise(sentence, graph)
+        lexicalise(sentence.forms, WordColumns.of(sentence), graph)
         write_graph(sentence, graph)
     labels = set()
     for sentence in train:

@@ -24,14 +24,28 @@ def find_rule(form: str, lemma: str) -> str:
 
 def apply_rule(rule: str, form: str) -> str | None:
     """The lemma, or None where the rule does not fit the form."""
-    case, tree = _parse(rule)
-    lemma = _apply(tree, form if case == "keep" else form.lower())
+    case, tree, affixes = _parse(rule)
+    text = form if case == "keep" else form.lower()
+    if affixes is None:
+        lemma = _apply(tree, text)
+    else:
+        old_prefix, new_prefix, old_suffix, new_suffix = affixes
+        stem = text[len(old_prefix) : max(0, len(text) - len(old_suffix))]
+        if not (stem and text.endswith(old_suffix) and text.startswith(old_prefix)):
+            return None
+        lemma = new_prefix + stem + new_suffix
     if not lemma:
         return None
     return lemma.capitalize() if case == "title" else lemma
 
 
-_parse = lru_cache(maxsize=8192)(json.loads)
+@lru_cache(maxsize=8192)
+def _parse(rule: str) -> tuple[str, EditTree, list[str] | None]:
+    """Most trees only replace a prefix and a suffix. Those are given too, to be applied sooner."""
+    case, tree = json.loads(rule)
+    if len(tree) == 4 and len(tree[2]) == len(tree[3]) == 2:
+        return case, tree, [*tree[2], *tree[3]]
+    return case, tree, None
 
 
 def _grow(old: str, new: str) -> EditTree:

@@ -54,6 +54,10 @@ class FoldedView:
         self._pairs = frozenset(QUOTE_PAIRS if marks else ())
         self._words = words
 
+    def may_change(self, form: str) -> bool:
+        """If not, `fold` leaves it as it is in any sentence."""
+        return form.isupper() or not form.isalnum()
+
     def fold(self, forms: Sequence[str]) -> Sequence[str]:
         """One form for each of a sentence's own."""
         if self._folds_ascii or not "".join(forms).isascii():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import islice
 
 from distill.encoding.compounds import compound_lemma
 from distill.encoding.edit_trees import apply_rule
@@ -21,12 +21,8 @@ _RESPELLED = -1.5
 _EACH_DOUBLING_OF_ENDING = 0.35  # of how many lemmas of this part of speech end as it does
 _COMMON_ENDING = 100  # lemmas; more make no difference
 _RESPELLED_LETTERS = 4  # at the end of a guess
-_MOST_GAIN = (
-    _IS_IN_CORPUS
-    + _IS_IN_TREEBANK
-    + _HAS_USUAL_CASE
-    + _EACH_DOUBLING_OF_ENDING * math.log2(_COMMON_ENDING + 0.5)
-)
+# A guess that is further behind the first is not weighed, since on dev none ever won.
+_MOST_BEHIND, _MOST_BEHIND_THE_FORM = 5, 3
 
 # An edit tree, and its log-probability less that of the best rule.
 Rule = tuple[str, float]
@@ -75,6 +71,21 @@ def _likeliest_word(
     other_rules: Iterable[Rule],
 ) -> str:
     """Weigh the network's guesses by whether they are words at all."""
+    first_guess, first_score = first
+    is_form = first_guess.lower() == form.lower()
+    least_score = first_score - (_MOST_BEHIND_THE_FORM if is_form else _MOST_BEHIND)
+    rivals = []
+    for edit_tree, score in other_rules:
+        if score < least_score:
+            break
+        guess = apply_rule(edit_tree, form)
+        if guess and guess != first_guess:
+            rivals.append((guess, score))
+    if not is_form:
+        respellings = filter(words.frequency, _respellings(first_guess))
+        rivals += ((guess, first_score + _RESPELLED) for guess in respellings)
+    if not rivals:
+        return first_guess
     stems, endings = lexicon.stems(upos), lexicon.endings(upos)
     form_frequency = words.frequency(form)
 
@@ -90,19 +101,7 @@ def _likeliest_word(
         n_alike = min(endings.get(guess[-2:].lower(), 0), _COMMON_ENDING)
         return score + _EACH_DOUBLING_OF_ENDING * math.log2(n_alike + 0.5)
 
-    first_guess, first_score = first
-    best, best_weight = first_guess, weighed(*first)
-    # A guess that could not win with every gain is not even made.
-    least_score = best_weight - _MOST_GAIN
-    rivals = list(_guesses(form, takewhile(lambda rule: rule[1] > least_score, other_rules)))
-    respelled_score = first_score + _RESPELLED
-    if first_guess.lower() != form.lower() and respelled_score > least_score:
-        respellings = filter(words.frequency, _respellings(first_guess))
-        rivals += ((guess, respelled_score) for guess in respellings)
-    for guess, score in rivals:
-        if guess != first_guess and (weight := weighed(guess, score)) > best_weight:
-            best, best_weight = guess, weight
-    return best
+    return max([first, *rivals], key=lambda rival: weighed(*rival))[0]
 
 
 def _respellings(guess: str) -> Iterator[str]:

@@ -26,6 +26,7 @@ from distill.formats.folders import (
     Stored,
     has_udpipe_segmenter,
 )
+from distill.ud.columns import WordColumns
 from distill.ud.sentence import Sentence, Word
 
 _JOINERS = "_#=|+"
@@ -162,12 +163,15 @@ class Lexicon(Stored):
         entry = self.lemmas.get(upos, {}).get(form)
         return [] if entry is None else (entry or form).split("\t")
 
-    def join_particles(self, words: Sequence[Word]) -> None:
-        if not self.particles:
+    def join_particles(self, columns: WordColumns, span: slice) -> None:
+        """Change the lemmas of the verbs in the sentence that has this span."""
+        if not self.particles or _PARTICLE not in columns.deprels[span]:
             return
-        for particle, verb in _particles(words):
-            if self.particles.get(particle.lemma):
-                verb.lemma = particle.lemma + self.joiner + verb.lemma
+        lemmas = columns.lemmas[span]
+        for particle, verb in _particle_places(columns.heads[span], columns.deprels[span]):
+            if self.particles.get(lemmas[particle]):
+                lemmas[verb] = lemmas[particle] + self.joiner + lemmas[verb]
+        columns.lemmas[span] = lemmas
 
     def unmarked(self, form: str, lemma: str) -> str:
         """A compound's lemma with its modifier as the form writes it, and without a joiner."""
@@ -236,10 +240,16 @@ def _is_address(form: str) -> bool:
 
 
 def _particles(words: Sequence[Word]) -> list[tuple[Word, Word]]:
+    places = _particle_places([word.head or 0 for word in words], [word.deprel for word in words])
+    return [(words[particle], words[verb]) for particle, verb in places]
+
+
+def _particle_places(heads: Sequence[int], deprels: Sequence[str]) -> list[tuple[int, int]]:
     """Each particle with its verb. Several under one verb are an idiom, and are left out."""
-    found = [(word, word.head) for word in words if word.deprel == _PARTICLE and word.head]
-    heads = [head for _, head in found]
-    return [(word, words[head - 1]) for word, head in found if heads.count(head) == 1]
+    particles = [place for place, deprel in enumerate(deprels) if deprel == _PARTICLE]
+    verbs = [heads[place] - 1 for place in particles]
+    pairs = zip(particles, verbs, strict=True)
+    return [(particle, verb) for particle, verb in pairs if verb >= 0 and verbs.count(verb) == 1]
 
 
 def _joined_particles(sentences: Sequence[Sentence], joiner: str) -> dict[str, bool]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from string import ascii_letters
 from typing import Self
 
 from tokenizers import Tokenizer
@@ -33,6 +34,8 @@ class PieceSplitter:
             raise InputError("the tokenizer lacks a start, end, unknown or mask piece")
         self.start, self.end, self.unknown, self.mask = ids
         self._cache: dict[str, WordPieces] = {}
+        self._word_start = _word_start(tokenizer)
+        self._tokenize = tokenizer.model.tokenize
 
     @classmethod
     def load(cls, path: Path, view: FoldedView = AS_GIVEN) -> Self:
@@ -51,10 +54,29 @@ class PieceSplitter:
     def _split_new(self, form: str) -> WordPieces:
         half = _MAX_WORD_CHARACTERS // 2
         short = form if len(form) <= _MAX_WORD_CHARACTERS else form[:half] + form[-half:]
-        ids = self.tokenizer.encode(short, add_special_tokens=False).ids or [self.unknown]
+        if self._word_start is not None and short.isascii() and short.isalpha():
+            ids = [token.id for token in self._tokenize(self._word_start + short)]
+        else:
+            ids = self.tokenizer.encode(short, add_special_tokens=False).ids or [self.unknown]
         if len(ids) > MAX_WORD_PIECES:
             ids = ids[:_FIRST_PIECES] + ids[-_LAST_PIECES:]
         if len(self._cache) >= _MAX_CACHED_WORDS:
             self._cache.clear()
         pieces = self._cache[short] = tuple(ids)
         return pieces
+
+
+def _word_start(tokenizer: Tokenizer) -> str | None:
+    """The mark that the tokenizer's model sees before a word of ASCII letters.
+
+    None unless that is all that happens to such a word. Going to the model halves the time.
+    """
+    added = tokenizer.get_added_tokens_decoder().values()
+    if tokenizer.pre_tokenizer is None or any(token.content.isalpha() for token in added):
+        return None
+    probe = "aB" + ascii_letters
+    normalised = tokenizer.normalizer.normalize_str(probe) if tokenizer.normalizer else probe
+    parts = [part for part, _ in tokenizer.pre_tokenizer.pre_tokenize_str(normalised)]
+    if len(parts) == 1 and parts[0].endswith(probe):
+        return parts[0].removesuffix(probe)
+    return None

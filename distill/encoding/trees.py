@@ -3,14 +3,17 @@
 import numpy as np
 
 
-def best_trees(scores: np.ndarray, word_counts: np.ndarray) -> np.ndarray:
+def best_trees(
+    scores: np.ndarray, word_counts: np.ndarray, greedy: np.ndarray | None = None
+) -> np.ndarray:
     """The heads `[batch, 1 + n_words]` of each sentence's best tree; 0 for root and padding.
 
     Heads that are padding, or the dependent itself, must already score very low.
+    `greedy` are each word's best heads, if the caller has them.
     """
     nodes = np.arange(scores.shape[1])
     is_word = (nodes > 0) & (nodes <= word_counts[:, None])
-    heads = scores.argmax(axis=-1) * is_word
+    heads = (scores.argmax(axis=-1) if greedy is None else greedy) * is_word
     # Most greedy choices form a tree already. Pointer doubling finds those that do not.
     ancestors = heads
     rows = np.arange(len(heads))[:, None]

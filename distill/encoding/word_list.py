@@ -29,6 +29,7 @@ _HASH_BITS = 26
 # A word's hash adds up its plain characters, each times the multiplier of its place.
 MULTIPLIERS = np.frombuffer(hashlib.shake_128(b"words").digest(8 * 32), "<u8") | np.uint64(1)
 _MULTIPLIERS = MULTIPLIERS.tolist()
+_PLAIN_ASCII = bytes(ord(plain_character(chr(code))) for code in range(128)) + bytes(128)
 
 _MOST_WORDS = 80_000
 _CACHED_WORDS = 4096
@@ -44,6 +45,9 @@ class Case(IntEnum):
     LOWER = 1
     TITLE = 2
     UPPER = 3
+
+
+_CASES = list(Case)
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,7 @@ class WordList:
         return self._facts_of_word(word) & 7
 
     def usual_case(self, word: str) -> Case:
-        return Case(self._facts_of_word(word) >> 3 & 3)
+        return _CASES[self._facts_of_word(word) >> 3 & 3]
 
     def may_abbreviate(self, word: str) -> bool:
         return self._facts_of_word(word) >> 5 > 0
@@ -128,8 +132,11 @@ class WordList:
 
 
 def word_hash(word: str) -> int:
-    multipliers = chain(_MULTIPLIERS, repeat(_MULTIPLIERS[-1]))
-    total = sum(map(mul, map(_plain_code, word), multipliers))
+    if word.isascii() and len(word) <= len(_MULTIPLIERS):  # the same, and far sooner
+        total = sum(map(mul, word.encode().translate(_PLAIN_ASCII), _MULTIPLIERS))
+    else:
+        multipliers = chain(_MULTIPLIERS, repeat(_MULTIPLIERS[-1]))
+        total = sum(map(mul, map(_plain_code, word), multipliers))
     return (total % 2**64) >> (64 - _HASH_BITS)
 
 

@@ -1,28 +1,34 @@
 """A network's graph scores to the DEPS column and empty nodes."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress, groupby
-from operator import itemgetter
+from dataclasses import replace
+from itertools import chain
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from distill.enhanced.edge_search import acyclic_graphs, ensemble_graphs, likely_graphs
-from distill.enhanced.empty_nodes import write_graph
+from distill.enhanced.empty_nodes import expand_graph
 from distill.enhanced.lexical_labels import REFERENCE, Markers, lexicalise
 from distill.enhanced.priors import PriorTables
 from distill.enhanced.templates import GRAPH_TASK, is_from_root, tree_key
 from distill.formats.folders import GraphMethod, GraphSettings, LabelSets
 from distill.formats.scores import IMPOSSIBLE, Scores, label_logits
+from distill.ud.columns import WordColumns
 from distill.ud.deps import Graph
-from distill.ud.sentence import Sentence
+from distill.ud.sentence import EmptyNode
 
 
 class Trees(NamedTuple):
+    """A batch with all but its graphs."""
+
     heads: np.ndarray  # [batch, 1 + n_words]; 0 for the root and padding
     relations: np.ndarray  # [batch, 1 + n_words], as classes; -1 for the root and padding
     word_counts: np.ndarray  # [batch]
+    forms: Sequence[list[str]]
+    columns: WordColumns  # of all the batch's words, with lemmas
+    spans: Sequence[slice]  # of each sentence in those
 
 
 class _Edges(NamedTuple):
@@ -50,31 +56,35 @@ class GraphDecoder:
         # Rules out classes by whether the head is the root: [2, n_classes].
         self._penalties = np.float32(IMPOSSIBLE) * np.stack([from_root, ~from_root])
 
-    def annotate(self, sentences: Sequence[Sentence], scores: Scores, trees: Trees) -> None:
-        """Fill in DEPS and empty nodes. The sentences must have `trees` and their lemmas."""
+    def annotate(self, trees: Trees, scores: Scores) -> dict[int, list[EmptyNode]]:
+        """Fill in the column `deps`. Returns the empty nodes, by the rows that may have any."""
         if self._method == "tree":
-            for sentence in sentences:
-                graph = self._from_tree(sentence)
-                lexicalise(sentence, graph)
-                write_graph(sentence, graph)
-            return
-        edges = self._label_edges(self._choose_edges(scores["graph_arcs"], trees), scores, trees)
-        labels = self._fill_templates(sentences, edges)
-        _write_deps(sentences, edges, labels)
-        for row in set(edges.rows[self._has_empty_node[edges.classes]].tolist()):
-            write_graph(sentences[row], _graph_of(row, len(sentences[row]), edges, labels))
+            parts = map(trees.columns.part, trees.spans)
+            graphs = dict(enumerate(map(self._from_tree, trees.forms, parts)))
+        else:
+            is_edge = self._choose_edges(scores["graph_arcs"], trees)
+            edges = self._label_edges(is_edge, scores, trees)
+            labels = self._fill_templates(trees, edges)
+            trees.columns.deps = _deps(edges, labels)
+            rows = set(edges.rows[self._has_empty_node[edges.classes]].tolist())
+            graphs = {row: _graph_of(row, len(trees.forms[row]), edges, labels) for row in rows}
+        empty_nodes = {}
+        for row, graph in graphs.items():
+            trees.columns.deps[trees.spans[row]], empty_nodes[row] = expand_graph(graph)
+        return empty_nodes
 
-    def _from_tree(self, sentence: Sentence) -> Graph:
+    def _from_tree(self, forms: list[str], columns: WordColumns) -> Graph:
         """Each tree arc, with the template that such arcs usually have in the treebank."""
-        markers, usual = Markers(sentence), self._settings.tree_templates
-        return [
-            [(word.head or 0, usual.get(tree_key(word, markers), word.deprel))]
-            for word in sentence.words
+        markers, usual = Markers(forms, columns), self._settings.tree_templates
+        arcs = enumerate(zip(columns.heads, columns.deprels, strict=True), 1)
+        graph = [
+            [(head, usual.get(tree_key(word, deprel, markers), deprel))]
+            for word, (head, deprel) in arcs
         ]
+        lexicalise(forms, columns, graph)
+        return graph
 
     def _choose_edges(self, arcs: np.ndarray, trees: Trees) -> np.ndarray:
-        if self._priors:
-            arcs = arcs + self._priors.edges(trees.heads, trees.relations)
         nodes = np.arange(arcs.shape[1])
         exists = nodes <= trees.word_counts[:, None]
         is_word = exists & (nodes > 0)
@@ -84,9 +94,14 @@ class GraphDecoder:
         in_tree = possible & (trees.heads[:, :, None] == nodes)
         if self._method == "graph":
             return likely_graphs(arcs, in_tree)
-        if self._settings.acyclic:
+        if self._priors is None:
             return acyclic_graphs(arcs, in_tree)
-        return ensemble_graphs(arcs, in_tree)
+        # Few pairs could be likely with any prior, and only those are given theirs.
+        may_be_likely = arcs > -self._priors.most_gain[trees.relations][:, :, None]
+        pairs = np.unravel_index(np.flatnonzero(may_be_likely | in_tree), arcs.shape)
+        log_odds = np.full_like(arcs, IMPOSSIBLE)
+        log_odds[pairs] = arcs[pairs] + self._priors.edges(trees.heads, trees.relations, pairs)
+        return ensemble_graphs(log_odds, in_tree)
 
     def _label_edges(self, is_edge: np.ndarray, scores: Scores, trees: Trees) -> _Edges:
         rows, words, heads = np.unravel_index(np.flatnonzero(is_edge), is_edge.shape)
@@ -97,33 +112,36 @@ class GraphDecoder:
         logits += self._penalties[(heads == 0).astype(np.intp)]
         return _Edges(rows, words, heads, logits.argmax(axis=-1))
 
-    def _fill_templates(self, sentences: Sequence[Sentence], edges: _Edges) -> list[str]:
+    def _fill_templates(self, trees: Trees, edges: _Edges) -> list[str]:
         """Each edge's label."""
         labels = self._templates[edges.classes].tolist()
-        numbered = np.stack([np.arange(len(labels)), edges.rows, edges.words, edges.heads], axis=1)
-        references = defaultdict(list)
-        for _, row, word, head in numbered[self._is_reference[edges.classes]].tolist():
-            references[row].append((word, head))
-        to_fill = numbered[self._has_placeholder[edges.classes]].tolist()
-        for row, in_sentence in groupby(to_fill, itemgetter(1)):
-            markers, words = Markers(sentences[row], references[row]), sentences[row].words
-            for index, _, word, head in in_sentence:
-                labels[index] = markers.label(head, words[word - 1], labels[index])
+        # The batch counts as one long sentence with many roots, which spares a start for each.
+        starts = np.array([span.start for span in trees.spans])[edges.rows]
+        words, heads = starts + edges.words, np.where(edges.heads > 0, starts + edges.heads, 0)
+        references = np.stack([words, heads], axis=1)[self._is_reference[edges.classes]].tolist()
+        markers = Markers(list(chain(*trees.forms)), _with_batch_ids(trees), references)
+        to_fill = np.flatnonzero(self._has_placeholder[edges.classes])
+        arcs = zip(to_fill.tolist(), heads[to_fill].tolist(), words[to_fill].tolist(), strict=True)
+        for index, head, word in arcs:
+            labels[index] = markers.label(head, word, labels[index])
         return labels
 
 
-def _write_deps(sentences: Sequence[Sentence], edges: _Edges, labels: list[str]) -> None:
-    """As `write_graph` does where there is no empty node, but for a whole batch and far sooner."""
-    texts = [f"{head}:{label}" for head, label in zip(edges.heads.tolist(), labels, strict=True)]
+def _with_batch_ids(trees: Trees) -> WordColumns:
+    """The columns, with heads that count the words of the whole batch."""
+    starts = np.array([span.start for span in trees.spans])
+    heads = np.where(trees.heads > 0, trees.heads + starts[:, None], 0)
+    return replace(trees.columns, heads=heads[trees.relations >= 0].tolist())
+
+
+def _deps(edges: _Edges, labels: list[str]) -> list[str]:
+    """As `expand_graph` where there is no empty node, but for a whole batch and far sooner."""
+    prefixes = np.array([f"{head}:" for head in range(edges.heads.max() + 1)], object)
+    texts = list(map(add, prefixes[edges.heads].tolist(), labels))
     same_word = (edges.words[1:] == edges.words[:-1]) & (edges.rows[1:] == edges.rows[:-1])
     for index in np.flatnonzero(same_word)[::-1].tolist():
-        texts[index] += "|" + texts[index + 1]
-    # Every word has an edge, since the graph is connected.
-    by_word = compress(texts, [True, *(~same_word).tolist()])
-    for sentence in sentences:
-        sentence.empty_nodes = []
-        for word, deps in zip(sentence.words, by_word, strict=False):
-            word.deps = deps
+        texts[index] += "|" + texts.pop(index + 1)
+    return texts  # every word has an edge, since the graph is connected
 
 
 def _graph_of(row: int, n_words: int, edges: _Edges, labels: list[str]) -> Graph:

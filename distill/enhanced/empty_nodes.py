@@ -7,15 +7,22 @@ from distill.ud.sentence import EmptyNode, Sentence
 
 
 def write_graph(sentence: Sentence, graph: Graph) -> None:
-    """Fill in DEPS, with a real empty node for each step that a path takes before its last.
+    all_deps, sentence.empty_nodes = expand_graph(graph)
+    for word, deps in zip(sentence.words, all_deps, strict=True):
+        word.deps = deps
+
+
+def expand_graph(graph: Graph) -> tuple[list[str], list[EmptyNode]]:
+    """Each word's DEPS, and a real empty node for each step that a path takes before its last.
 
     Paths that share a head and a first step share that node. It follows its first dependent.
     """
+    all_deps = []
     nodes: dict[tuple[tuple[int, int], str], EmptyNode] = {}
     n_after: Counter[int] = Counter()
-    for word, edges in zip(sentence.words, graph, strict=True):
+    for word, edges in enumerate(graph, 1):
         if len(edges) == 1 and ">" not in edges[0][1]:  # nearly every word
-            word.deps = f"{edges[0][0]}:{edges[0][1]}"
+            all_deps.append(f"{edges[0][0]}:{edges[0][1]}")
             continue
         incoming = set()
         for head, label in edges:
@@ -23,13 +30,13 @@ def write_graph(sentence: Sentence, graph: Graph) -> None:
             *steps, last = label.split(">")
             for step in steps:
                 if (parent, step) not in nodes:
-                    n_after[word.id] += 1
+                    n_after[word] += 1
                     deps = _edge_text(parent, step)
-                    nodes[parent, step] = EmptyNode(word.id, n_after[word.id], deps=deps)
+                    nodes[parent, step] = EmptyNode(word, n_after[word], deps=deps)
                 parent = nodes[parent, step].after, nodes[parent, step].index
             incoming.add((parent, last))
-        word.deps = "|".join(_edge_text(*edge) for edge in sorted(incoming)) or "_"
-    sentence.empty_nodes = list(nodes.values())
+        all_deps.append("|".join(_edge_text(*edge) for edge in sorted(incoming)) or "_")
+    return all_deps, list(nodes.values())
 
 
 def _edge_text(head: tuple[int, int], label: str) -> str:

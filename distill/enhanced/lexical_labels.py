@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from unicodedata import category, normalize
 
+from distill.ud.columns import WordColumns
 from distill.ud.deps import Graph
-from distill.ud.sentence import Sentence, Word
+from distill.ud.sentence import Sentence
 
 REFERENCE = "ref"  # the edge from an antecedent to its relative pronoun
 
@@ -27,17 +28,17 @@ _ROLES = {"case": "marker", "mark": "marker", "cc": "cc", "fixed": "fixed", "con
 
 
 def delexicalise(sentence: Sentence, graph: Graph) -> Graph:
-    markers = Markers(sentence, references_in(graph))
+    markers = Markers(sentence.forms, WordColumns.of(sentence), references_in(graph))
     return [
         [(head, markers.template(head, word, label)) for head, label in edges]
-        for word, edges in zip(sentence.words, graph, strict=True)
+        for word, edges in enumerate(graph, 1)
     ]
 
 
-def lexicalise(sentence: Sentence, graph: Graph) -> None:
+def lexicalise(forms: Sequence[str], columns: WordColumns, graph: Graph) -> None:
     """Fill in the graph's placeholders. One that cannot be filled is dropped."""
-    markers = Markers(sentence, references_in(graph))
-    for word, edges in zip(sentence.words, graph, strict=True):
+    markers = Markers(forms, columns, references_in(graph))
+    for word, edges in enumerate(graph, 1):
         for index, (head, template) in enumerate(edges):
             if "[" in template:
                 edges[index] = head, markers.label(head, word, template)
@@ -50,17 +51,26 @@ def references_in(graph: Graph) -> list[tuple[int, int]]:
 
 
 class Markers:
-    """Finds the preposition, subordinator or conjunction that an edge is named after."""
+    """Finds the preposition, subordinator or conjunction that an edge is named after.
 
-    def __init__(self, sentence: Sentence, references: Sequence[tuple[int, int]] = ()) -> None:
-        self._words = sentence.words
-        self._references = references
-        self._children: dict[tuple[int | None, str], list[Word]] = {}
-        for word in sentence.words:
-            if role := _ROLES.get(word.deprel):
-                self._children.setdefault((word.head, role), []).append(word)
+    Words are given by their IDs.
+    """
 
-    def template(self, head: int, word: Word, label: str) -> str:
+    def __init__(
+        self, forms: Sequence[str], columns: WordColumns, references: Sequence[tuple[int, int]] = ()
+    ) -> None:
+        self._forms = forms
+        self._columns = columns
+        self._heads = heads = [0, *columns.heads]
+        self._pronouns: dict[tuple[int, int], int] = {}  # by antecedent and own head
+        for pronoun, antecedent in references:
+            self._pronouns.setdefault((antecedent, heads[pronoun]), pronoun)
+        self._children: dict[tuple[int, str], list[int]] = {}
+        for word, deprel in enumerate(columns.deprels, 1):
+            if deprel in _ROLES:
+                self._children.setdefault((heads[word], _ROLES[deprel]), []).append(word)
+
+    def template(self, head: int, word: int, label: str) -> str:
         steps = []
         for (relation, *parts), bearer in self._steps(head, word, label):
             if parts:
@@ -70,9 +80,10 @@ class Markers:
             steps.append(":".join([relation, *parts]))
         return ">".join(steps)
 
-    def label(self, head: int, word: Word, template: str) -> str:
+    def label(self, head: int, word: int, template: str) -> str:
         relation, _, part = template.partition(":")
-        if head == word.head and part in _PLACEHOLDERS and ">" not in relation:  # nearly always
+        is_plain = part in _PLACEHOLDERS and ">" not in relation
+        if is_plain and head == self._heads[word]:  # nearly always
             filled = self._fill(part, relation, word)
             return f"{relation}:{filled}" if filled else relation
         steps = []
@@ -84,52 +95,47 @@ class Markers:
             steps.append(relation)
         return ">".join(steps)
 
-    def of(self, word: Word, relation: str) -> list[Word]:
+    def of(self, word: int, relation: str) -> list[int]:
         """The word's own markers, or else those that it shares with its fellow conjuncts."""
-        children = self._children
+        children, heads, deprels = self._children, self._heads, self._columns.deprels
         if relation.startswith("conj"):
-            if own := children.get((word.id, "cc")):
+            if own := children.get((word, "cc")):
                 return own
-            fellows = children.get((word.head, "conj"), ())
-            found = [cc for other in fellows for cc in children.get((other.id, "cc"), ())]
-            following = [cc for cc in found if cc.id > word.id]
+            fellows = children.get((heads[word], "conj"), ())
+            found = [cc for other in fellows for cc in children.get((other, "cc"), ())]
+            following = [cc for cc in found if cc > word]
             return following[:1] if following else found[-1:]
-        while (word.id, "marker") not in children and word.deprel == "conj" and word.head:
-            word = self._words[word.head - 1]
-        return children.get((word.id, "marker"), [])
+        while (word, "marker") not in children and deprels[word - 1] == "conj" and heads[word]:
+            word = heads[word]
+        return children.get((word, "marker"), [])
 
-    def _steps(self, head: int, word: Word, label: str) -> Iterator[tuple[list[str], Word]]:
+    def _steps(self, head: int, word: int, label: str) -> Iterator[tuple[list[str], int]]:
         """Each step's parts, and the word whose markers name it."""
         *through, last = label.split(">")
         for step in through:
             yield step.split(":"), self._promoted(head, word)
-        pronoun = None if head == word.head else self._pronoun(head, word)
+        # In "the house in which we live", "house" takes its "in" from "which".
+        pronoun = None if head == self._heads[word] else self._pronouns.get((word, head))
         yield last.split(":"), pronoun or word
 
-    def _promoted(self, head: int, word: Word) -> Word:
+    def _promoted(self, head: int, word: int) -> int:
         """The word that stands in the tree for an empty node between `head` and `word`."""
         above = word
-        while above.head and above.head != head:
-            above = self._words[above.head - 1]
-        return above if above.head == head else word
+        while self._heads[above] and self._heads[above] != head:
+            above = self._heads[above]
+        return above if self._heads[above] == head else word
 
-    def _pronoun(self, head: int, antecedent: Word) -> Word | None:
-        """In "the house in which we live", "house" takes its "in" from "which"."""
-        for pronoun, referred in self._references:
-            if referred == antecedent.id and self._words[pronoun - 1].head == head:
-                return self._words[pronoun - 1]
-        return None
-
-    def _fill(self, placeholder: str, relation: str, bearer: Word) -> str:
+    def _fill(self, placeholder: str, relation: str, bearer: int) -> str:
         if placeholder == _CASE_PLACEHOLDER:
-            return _case_of(bearer.feats)
+            return _case_of(self._columns.feats[bearer - 1])
         markers = self.of(bearer, relation)
         if not markers:
             return ""
         which, column = _MARKER_PLACEHOLDERS[placeholder]
-        text = getattr(markers[which], column)
-        for word in self._children.get((markers[which].id, "fixed"), ()):
-            text += "_" + getattr(word, column)
+        spellings = self._forms if column == "form" else self._columns.lemmas
+        text = spellings[markers[which] - 1]
+        for word in self._children.get((markers[which], "fixed"), ()):
+            text += "_" + spellings[word - 1]
         return _as_label_part(text)
 
 

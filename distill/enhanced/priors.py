@@ -25,21 +25,24 @@ _KIN = {
     "nephew": (1, 2),
 }
 _KINDS = (*_KIN, "other")
+_STEPS = np.array(list(_KIN.values()))
 _ROOT = "-"  # stands for the relation of node 0
 _UNSEEN = 7.0  # log-odds against what the treebank never shows
 _SMOOTHING = 0.02
 
 
-def kinship(heads: np.ndarray) -> np.ndarray:
-    """From `[batch, 1 + n_words]` to the closest kind for each `[batch, dependent, head]`."""
-    rows, nodes = np.arange(len(heads))[:, None], np.arange(heads.shape[1])
-    # above[n] is each node's ancestor n steps up.
-    above = [np.broadcast_to(nodes, heads.shape), heads, heads[rows, heads]]
-    above.append(heads[rows, above[-1]])
-    kinds = np.full((*heads.shape, len(nodes)), len(_KIN), dtype=np.uint8)
-    for kind, (up, down) in reversed(list(enumerate(_KIN.values()))):
-        np.putmask(kinds, above[up][:, :, None] == above[down][:, None, :], kind)
-    return kinds
+def kinship(
+    tree_heads: np.ndarray, rows: np.ndarray, words: np.ndarray, heads: np.ndarray
+) -> np.ndarray:
+    """The closest kind for each of these pairs, in trees of `[batch, 1 + n_words]`."""
+    # above[n] has the ancestors n steps up, of the words and of the heads.
+    above = [np.stack([words, heads])]
+    for _ in range(_STEPS.max()):
+        above.append(tree_heads[rows, above[-1]])
+    ancestors = np.array(above)
+    is_kind = np.ones((len(_KINDS), len(rows)), bool)
+    is_kind[:-1] = ancestors[_STEPS[:, 0], 0] == ancestors[_STEPS[:, 1], 1]
+    return is_kind.argmax(axis=0)
 
 
 def count_priors(
@@ -52,16 +55,17 @@ def count_priors(
     for sentence, graph in zip(sentences, graphs, strict=True):
         if not any(graph) or any(word.deprel not in index for word in sentence.words):
             continue
-        [kinds] = kinship(np.array([[0, *(word.head for word in sentence.words)]]))
+        tree = np.array([[0, *(word.head for word in sentence.words)]])
         relations = np.array([index[_ROOT], *(index[word.deprel] for word in sentence.words)])
-        has_edge = np.zeros_like(kinds)
+        has_edge = np.zeros((len(relations), len(relations)), np.uint8)
         for word, edges in zip(sentence.words, graph, strict=True):
             for head, template in edges:
                 has_edge[word.id, head] = 1
                 if head == word.head:
                     labels[f"{word.deprel}\t{template}"] += 1
-        words, heads = np.nonzero(~np.eye(len(kinds), dtype=bool))
-        cells = kinds[words, heads], relations[words], relations[heads], has_edge[words, heads]
+        words, heads = np.nonzero(~np.eye(len(relations), dtype=bool))
+        kinds = kinship(tree, np.zeros_like(words), words, heads)
+        cells = kinds, relations[words], relations[heads], has_edge[words, heads]
         np.add.at(counts, cells, 1)
 
     log_odds = np.log((counts[..., 1] + 0.5) / (counts[..., 0] + 0.5))
@@ -84,6 +88,8 @@ class PriorTables:
         for key, log_odds in priors.edges.items():
             kind, word, head = key.split("\t")
             self._edges[_KINDS.index(kind), index[word], index[head]] = log_odds
+        # By a word's relation: the most that an edge from any but its parent can gain.
+        self.most_gain = np.delete(self._edges, _KINDS.index("parent"), axis=0).max(axis=(0, 2))
         columns = {template: number for number, template in enumerate(templates)}
         counts = np.full((len(index), len(templates)), _SMOOTHING, dtype=np.float32)
         for key, count in priors.labels.items():
@@ -93,6 +99,10 @@ class PriorTables:
         # [n_relations + 1, n_templates], for a tree arc. The last row is even: for other edges.
         self.labels = np.log(counts / counts.sum(axis=1, keepdims=True))
 
-    def edges(self, heads: np.ndarray, relations: np.ndarray) -> np.ndarray:
-        """Log-odds `[batch, dependent, head]`. The root's relation is -1."""
-        return self._edges[kinship(heads), relations[:, :, None], relations[:, None, :]]
+    def edges(
+        self, tree_heads: np.ndarray, relations: np.ndarray, pairs: tuple[np.ndarray, ...]
+    ) -> np.ndarray:
+        """Log-odds for the pairs' rows, words and heads. The root's relation is -1."""
+        rows, words, heads = pairs
+        kinds = kinship(tree_heads, rows, words, heads)
+        return self._edges[kinds, relations[rows, words], relations[rows, heads]]

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from distill.enhanced.lexical_labels import Markers, delexicalise
+from distill.ud.columns import WordColumns
 from distill.ud.deps import Graph, collapse_empty_nodes
-from distill.ud.sentence import Sentence, Word
+from distill.ud.sentence import Sentence
 
 GRAPH_TASK = "enhanced"  # its key among the label sets
 MAX_HEADS = 6
@@ -48,15 +49,15 @@ def collect_tree_templates(
     """By `tree_key`, the usual template of a tree arc, where that is not its own relation."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for sentence, graph in zip(sentences, graphs, strict=True):
-        markers = Markers(sentence)
+        markers = Markers(sentence.forms, WordColumns.of(sentence))
         for word, edges in zip(sentence.words, graph, strict=True):
             for head, template in edges:
                 if head == word.head and template.startswith(word.deprel) and ">" not in template:
-                    counts[tree_key(word, markers)][template] += 1
+                    counts[tree_key(word.id, word.deprel, markers)][template] += 1
     usual = {key: templates.most_common(1)[0][0] for key, templates in counts.items()}
     return {key: template for key, template in usual.items() if template != key.split()[0]}
 
 
-def tree_key(word: Word, markers: Markers) -> str:
+def tree_key(word: int, deprel: str, markers: Markers) -> str:
     """The word's relation, and whether it has a marker, such as a preposition."""
-    return f"{word.deprel} marked" if markers.of(word, word.deprel) else word.deprel
+    return f"{deprel} marked" if markers.of(word, deprel) else deprel

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from collections.abc import Set as AbstractSet
 from functools import partial
-from itertools import chain, count, islice
+from itertools import chain, islice
 from unicodedata import is_normalized, normalize
 
 from distill.base.errors import InputError
@@ -17,6 +17,7 @@ from distill.segmenting.limits import check_text, too_long
 from distill.segmenting.segmenter import Segmenter
 from distill.segmenting.stream import SentenceStream
 from distill.segmenting.tidy_text import refuse_surrogates, tidy
+from distill.ud.columns import LazySentence
 from distill.ud.conllu import parse_conllu
 from distill.ud.sentence import MAX_WORDS, MultiwordToken, Sentence, Word
 
@@ -192,7 +193,7 @@ def sentence_from_words(forms: Iterable[str], *, max_words: int = MAX_WORDS) -> 
     if not _are_plain(forms):
         forms = [_checked_form(form, number) for number, form in enumerate(forms, 1)]
         refuse_surrogates(" ".join(forms))
-    return Sentence(list(map(Word, count(1), forms)), [f"# text = {' '.join(forms)}"])
+    return LazySentence.of(forms, [f"# text = {' '.join(forms)}"])
 
 
 def without_annotation(sentence: Sentence) -> Sentence:

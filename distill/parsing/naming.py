@@ -56,6 +56,9 @@ def set_id(sentence: Sentence, name: str) -> None:
     """Replace the sentence's id, or else put one above its text."""
     comments = sentence.comments
     line = f"# sent_id = {name}"
+    if len(comments) == 1 and comments[0].startswith("# text"):  # nearly every sentence
+        comments.insert(0, line)
+        return
     for place, comment in enumerate(comments):
         if _ID_COMMENT.match(comment):
             comments[place] = line

@@ -20,8 +20,8 @@ from distill.ud.sentence import Sentence
 
 Group = list[Sentence]  # what is given back together
 
-# Sentences are sorted within a chunk, so larger ones waste less on padding. The first is small,
-# since the workers wait while it is read.
+# Sentences are sorted within a chunk, so larger ones waste less on padding. Where workers wait
+# while the first is read, that one is small.
 _FIRST_CHUNK_BATCHES, _CHUNK_BATCHES = 2, 16
 _CHUNK_GROWTH = 1.5
 _CALL_COST = 0.015  # as a share of a full batch; more padding than this is worth another call
@@ -46,11 +46,13 @@ class _Task(NamedTuple):
 class _Reader:
     """Reads groups into a chunk, and hands out the tasks of the chunk before."""
 
-    def __init__(self, groups: Iterable[Group], batcher: Batcher, batch_pieces: int) -> None:
+    def __init__(
+        self, groups: Iterable[Group], batcher: Batcher, batch_pieces: int, *, first_batches: int
+    ) -> None:
         self._groups = iter(groups)
         self._batcher = batcher
         self._batch_pieces = batch_pieces
-        self._chunk_words: float = _FIRST_CHUNK_BATCHES * batch_pieces
+        self._chunk_words: float = first_batches * batch_pieces
         self._chunk: list[Group] = []
         self._split: list[SplitSentence] = []
         self._n_words = 0
@@ -67,7 +69,7 @@ class _Reader:
             self._chunk.append(group)
             self._split += (self._batcher.splitter.split(sentence.forms) for sentence in group)
             # An empty group counts too, so that an endless run of them fills a chunk.
-            self._n_words += 1 + sum(len(sentence.words) for sentence in group)
+            self._n_words += 1 + sum(map(len, group))
 
     def _next_group(self) -> Group | None:
         """An error is kept until the groups before it have been given back."""
@@ -109,10 +111,14 @@ class _Started:
     scores: Future[Scores]
 
 
-def _finish_first(running: deque[_Started]) -> tuple[_Task, Scores]:
-    """Until the first task is scored, take over those that no worker has begun."""
+def _finish_first(running: deque[_Started], *, is_alone: bool) -> tuple[_Task, Scores]:
+    """Until the first task is scored, take over those that no worker has begun.
+
+    Alone, score them all: the network and Python push each other out of the CPU's caches.
+    """
+    scores_all = is_alone and not running[0].scores.done()
     for started in running:
-        if running[0].scores.done():
+        if running[0].scores.done() and not scores_all:
             break
         may_run = started is running[0] or not started.task.is_long
         if may_run and started.scores.cancel():
@@ -126,8 +132,9 @@ def annotate_groups(
     groups: Iterable[Group], backend: Backend, batcher: Batcher, decoder: Decoder, batch_pieces: int
 ) -> Iterator[Group]:
     """Yield the groups annotated, lazily and in order."""
-    reader = _Reader(groups, batcher, batch_pieces)
     pool = ThreadPoolExecutor(backend.workers - 1) if backend.workers > 1 else None
+    first_batches = _FIRST_CHUNK_BATCHES if pool else _CHUNK_BATCHES
+    reader = _Reader(groups, batcher, batch_pieces, first_batches=first_batches)
     running: deque[_Started] = deque()
     room = _BATCHES_A_WORKER * backend.workers * batch_pieces  # words that may be given out ahead
 
@@ -146,10 +153,11 @@ def annotate_groups(
                 room -= max(task.n_words, batch_pieces // 2)
             if not running:
                 break
-            task, scores = _finish_first(running)
+            task, scores = _finish_first(running, is_alone=pool is None)
             room += max(task.n_words, batch_pieces // 2)
             if task.sentences:
-                reader.keep_pace()
+                if pool:
+                    reader.keep_pace()
                 decoder.annotate(task.sentences, scores)
             del scores  # free them before the next batch's are made
             yield from task.finishes

@@ -1,7 +1,9 @@
 """Split a surface token into its syntactic words without inventing any."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 from unicodedata import lookup, name, normalize
 
@@ -33,6 +35,8 @@ def rule_key(form: str) -> str:
 
     Vowel signs are spelled out, since in Tamil and its kin a word can begin within a syllable.
     """
+    if form.isascii():
+        return form.lower()
     return form.lower().translate(_PLAIN_APOSTROPHES).translate(_SPELLED_OUT)
 
 
@@ -49,6 +53,8 @@ class MultiwordRules:
     def split(self, form: str) -> list[str] | None:
         """The words of a multiword token, or None for a token that is one word."""
         key = rule_key(form)
+        if key not in self.tokens and not key.endswith(self._endings_by_last.get(key[-1:], ())):
+            return None  # as nearly every token does
         # UD allows no space in a multiword token.
         if len(form.lower()) != len(form) or len(form.split()) > 1 or len(form) > _LONGEST_TOKEN:
             return None
@@ -64,6 +70,14 @@ class MultiwordRules:
         elif form[0].isupper():
             words = [words[0].capitalize(), *words[1:]]
         return [normalize("NFC", _with_signs(word)) for word in words]
+
+    @cached_property
+    def _endings_by_last(self) -> dict[str, tuple[str, ...]]:
+        """The endings, by their last character."""
+        found = defaultdict(list)
+        for ending in self.endings:
+            found[ending[-1:]].append(ending)
+        return {last: tuple(endings) for last, endings in found.items()}
 
     def _cut_by_ending(self, form: str, key: str) -> list[str] | None:
         for start in range(max(1, len(key) - LONGEST_ENDING), len(key)):

@@ -1,16 +1,16 @@
 """From a stretch of text and the boundaries of its tokens, to sentences of words."""
 
 from collections.abc import Callable, Sequence
-from itertools import count, repeat
 
 import numpy as np
 
 from distill.segmenting.spacing import misc_for_space_after, with_mark
 from distill.segmenting.tidy_text import single_spaced
-from distill.ud.sentence import MultiwordToken, Sentence, Word
+from distill.segmenting.units import code_points
+from distill.ud.columns import LazySentence
+from distill.ud.sentence import MultiwordToken, Sentence
 
 SplitToken = Callable[[str], list[str] | None]  # the words of a multiword token, else None
-_BLANK = repeat("_")
 
 
 class TokenColumns:
@@ -32,9 +32,10 @@ class TokenColumns:
         self._given_ends: list[int] = given(ends).tolist()
         self.forms = [text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
         # The caller settles the last token's, since it alone knows what follows.
-        spaces = [text[end:start] for end, start in zip(self.ends, self.starts[1:], strict=False)]
-        self.miscs = ["_" if space == " " else misc_for_space_after(space) for space in spaces]
-        self.miscs.append("_")
+        self.miscs = ["_"] * len(self.forms)
+        for index in _without_one_space_after(text, starts, ends):
+            space = text[self.ends[index] : self.starts[index + 1]]
+            self.miscs[index] = misc_for_space_after(space)
         self._parts: Sequence[list[str] | None] = list(map(split, self.forms)) if split else ()
 
     def n_fitting(self, first: int, stop: int, max_words: int) -> int:
@@ -63,10 +64,22 @@ class TokenColumns:
                     forms[at : at + 1], miscs[at : at + 1] = words, ["_"] * size
                     starts[at:at], ends[at:at] = [starts[at]] * (size - 1), [ends[at]] * (size - 1)
                     n_added += size - 1
-        # In the order of `Word`'s fields, because keywords make this hot call much slower.
-        tags, arc = (_BLANK,) * 4, (repeat(None), _BLANK, _BLANK)
-        made = list(map(Word, count(1), forms, *tags, *arc, miscs, starts, ends))
-        return Sentence(made, [f"# text = {text}"], multiword_tokens)
+        return LazySentence.of(
+            forms,
+            [f"# text = {text}"],
+            miscs=miscs,
+            offsets=(starts, ends),
+            multiword_tokens=multiword_tokens,
+        )
+
+
+def _without_one_space_after(text: str, starts: np.ndarray, ends: np.ndarray) -> list[int]:
+    """The tokens that something else separates from the next."""
+    if not len(starts):
+        return []
+    codes = code_points(text[starts[0] : ends[-1]])
+    is_plain = (starts[1:] == ends[:-1] + 1) & (codes[ends[:-1] - starts[0]] == ord(" "))
+    return np.flatnonzero(~is_plain).tolist()
 
 
 def _tidy_forms(forms: list[str], miscs: list[str]) -> None:

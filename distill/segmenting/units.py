@@ -37,7 +37,7 @@ class Units(NamedTuple):
 
 def cut_units(text: str, protected: Sequence[Protected], *, by_letter: bool) -> Units:
     """The text must not be blank, and its lines must end in LF."""
-    codes = _code_points(text)
+    codes = code_points(text)
     records = _look_up(codes)
     characters = records.view(_CHARACTER)
     kinds = characters["kind"].copy()
@@ -71,10 +71,10 @@ def cut_units(text: str, protected: Sequence[Protected], *, by_letter: bool) -> 
 
 
 def non_space_places(text: str) -> np.ndarray:
-    return np.flatnonzero(_look_up(_code_points(text)).view(_CHARACTER)["kind"] != _SPACE)
+    return np.flatnonzero(_look_up(code_points(text)).view(_CHARACTER)["kind"] != _SPACE)
 
 
-def _code_points(text: str) -> np.ndarray:
+def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le"), "<u4")
 
 

@@ -3,7 +3,8 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import itemgetter
 from typing import overload
 
 from distill.base.errors import InputError
@@ -117,6 +118,13 @@ class Sentence:
     def __repr__(self) -> str:
         unit = "word" if len(self.words) == 1 else "words"
         return f"<Sentence {_shortened(self.text)!r}, {len(self.words)} {unit}>"
+
+    def __eq__(self, other: object) -> bool:
+        """That of a data class would tell a parser's `LazySentence` from an equal plain one."""
+        if not isinstance(other, Sentence):
+            return NotImplemented
+        compared = (field.name for field in fields(self) if field.compare)
+        return all(getattr(self, name) == getattr(other, name) for name in compared)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -243,18 +251,17 @@ class Sentence:
 
     def to_conllu(self) -> str:
         """The sentence's lines, with the blank line that ends it."""
-        before: dict[int, list[str]] = {}
-        for node in self.empty_nodes:
-            before.setdefault(node.after + 1, []).append(node.to_conllu())
-        for token in self.multiword_tokens:
-            before.setdefault(token.first, []).append(token.to_conllu())
-        lines = list(self.comments)
-        for word in self.words:
-            if word.id in before:
-                lines += before[word.id]
-            lines.append(word.to_conllu())
-        lines += before.get(len(self.words) + 1, ())
-        return "\n".join(lines) + "\n\n"
+        lines = self._word_lines()
+        if self.empty_nodes or self.multiword_tokens:
+            others = [(node.after, node.to_conllu()) for node in self.empty_nodes]
+            others += [(token.first - 1, token.to_conllu()) for token in self.multiword_tokens]
+            # From the back, so that the places of the earlier words still hold.
+            for n_before, line in sorted(others, key=itemgetter(0))[::-1]:
+                lines.insert(n_before, line)
+        return "\n".join([*self.comments, *lines]) + "\n\n"
+
+    def _word_lines(self) -> list[str]:
+        return [word.to_conllu() for word in self.words]
 
     def to_svg(self) -> str:
         """The tree and the enhanced graph, drawn as a whole SVG file."""
@@ -271,7 +278,7 @@ class Sentence:
     def to_json(self) -> str:
         """One line of JSON, with its line end."""
         words = [{name: getattr(word, name) for name in Word.__slots__} for word in self.words]
-        fields: dict[str, object] = {
+        record: dict[str, object] = {
             "id": self.id,
             "document": self.document,
             "text": self.text,
@@ -285,10 +292,10 @@ class Sentence:
             ],
         }
         if self.empty_nodes:  # the words' `deps` name them
-            fields["empty_nodes"] = [
+            record["empty_nodes"] = [
                 {"id": node.id, "deps": node.deps} for node in self.empty_nodes
             ]
-        return json.dumps(fields, ensure_ascii=False) + "\n"
+        return json.dumps(record, ensure_ascii=False) + "\n"
 
 
 def _shortened(text: str) -> str:

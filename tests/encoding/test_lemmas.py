@@ -6,6 +6,7 @@ from distill.encoding.edit_trees import apply_rule, find_rule
 from distill.encoding.lemmas import choose_lemma
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.word_list import WordList
+from distill.ud.columns import WordColumns
 from distill.ud.sentence import Sentence, Word
 
 WORDS = st.text(min_size=1, max_size=12) | st.text("abAB_İßǆ", min_size=1, max_size=8)
@@ -82,8 +83,9 @@ def test_a_separate_particle_is_left_out_of_the_rule_and_joined_again(lexicon):
     parsed = calls_up()
     assert lexicon.rule_examples(parsed) == [("belt", "bellen"), ("op", "op")]
     parsed.words[0].lemma = "bellen"
-    lexicon.join_particles(parsed.words)
-    assert parsed == calls_up()
+    columns = WordColumns.of(parsed)
+    lexicon.join_particles(columns, slice(0, 2))
+    assert columns == WordColumns.of(calls_up())
 
 
 def test_a_treebank_without_marked_compounds_gets_none(dev_sentences):

@@ -4,11 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distill.encoding.trees import best_tree
+from distill.encoding.word_places import WordPlaces
 from distill.enhanced.decoding import GraphDecoder, Trees
 from distill.enhanced.edge_search import acyclic_graphs, ensemble_graphs, likely_graphs
 from distill.enhanced.templates import MAX_HEADS
 from distill.formats.folders import GraphSettings, TreePriors
 from distill.formats.scores import IMPOSSIBLE
+from distill.ud.columns import WordColumns
 from distill.ud.sentence import Sentence, Word
 from tests.official import assert_valid
 
@@ -95,8 +97,16 @@ def test_any_scores_give_valid_graphs(tmp_path, method, acyclic):
     }
     priors = TreePriors(edges={"parent\tcc\tcc": -1, "sibling\tcc\tcc": 1}, labels={})
     settings = GraphSettings(acyclic=acyclic, tree_templates={}, priors=priors)
-    trees = Trees(heads, np.ones_like(heads), np.array([len(one.words) for one in sentences]))
+    places = WordPlaces(list(map(len, sentences)))
+    relations = np.full_like(heads, -1)
+    relations[places.rows, places.nodes] = 1
+    columns = WordColumns.of(Sentence([word for sentence in sentences for word in sentence]))
+    forms = [sentence.forms for sentence in sentences]
+    trees = Trees(heads, relations, places.word_counts, forms, columns, places.spans)
     labels = {"deprel": ["root", "cc"], "enhanced": templates}
-    GraphDecoder(labels, settings, method).annotate(sentences, scores, trees)
+    empty_nodes = GraphDecoder(labels, settings, method).annotate(trees, scores)
+    for row, sentence in enumerate(sentences):
+        columns.write_into(sentence, places.spans[row])
+        sentence.empty_nodes = empty_nodes.get(row, [])
     assert any(sentence.empty_nodes for sentence in sentences)
     assert_valid("".join(sentence.to_conllu() for sentence in sentences), tmp_path)

@@ -5,11 +5,16 @@ import pytest
 from distill.enhanced.empty_nodes import write_graph
 from distill.enhanced.lexical_labels import delexicalise, lexicalise
 from distill.enhanced.templates import collect_templates, template_graph
+from distill.ud.columns import WordColumns
 from distill.ud.conllu import read_conllu
 from distill.ud.deps import collapse_empty_nodes
 from distill.ud.scoring import score
 from distill.ud.sentence import Sentence, Word
 from tests.official import assert_valid
+
+
+def fill_in(sentence, graph):
+    lexicalise(sentence.forms, WordColumns.of(sentence), graph)
 
 
 def tree(text):
@@ -45,21 +50,21 @@ def test_labels_become_templates_and_come_back(words, head, word, label, templat
     graph = [[(head, label)] if one.id == word else [] for one in sentence.words]
     templates = delexicalise(sentence, graph)
     assert templates[word - 1] == [(head, template)]
-    lexicalise(sentence, templates)
+    fill_in(sentence, templates)
     assert templates == graph
 
 
 def test_an_antecedent_takes_its_pronouns_preposition():
     sentence = tree("of/2/case house/0/root in/4/case which/5/obl live/2/acl:relcl")
     graph = [[], [(5, "obl:[lemma]")], [], [(2, "ref")], []]
-    lexicalise(sentence, graph)
+    fill_in(sentence, graph)
     assert graph[1] == [(5, "obl:in")]
 
 
 @pytest.mark.parametrize("marker", ["@/3/case", "a>b/3/case", "4/3/case", "_/3/case", "x/3/det"])
 def test_a_placeholder_that_cannot_be_filled_is_dropped(marker):
     graph = [[], [], [(1, "obl:arg:[lemma]:[Case]")]]
-    lexicalise(tree(f"go/0/root {marker} it/1/obl//Case=Acc,Dat"), graph)
+    fill_in(tree(f"go/0/root {marker} it/1/obl//Case=Acc,Dat"), graph)
     assert graph[2] == [(1, "obl:arg")]
 
 
@@ -78,7 +83,7 @@ def test_real_graphs_come_back_valid(shared_data, tmp_path, file):
     labels = {x for one in gold for edges in collapse_empty_nodes(one) for _, x in edges}
     assert len(collect_templates(graphs)) < len(labels)
     for sentence, graph in zip(restored, graphs, strict=True):
-        lexicalise(sentence, graph)
+        fill_in(sentence, graph)
         write_graph(sentence, graph)
     assert score(gold, restored)["ELAS"] > 99.8
     some = [one for one in restored if one.empty_nodes] or restored

@@ -14,11 +14,11 @@ def conllu(parser):
 
 @pytest.fixture
 def calls(monkeypatch):
-    """The thread of each call of the network."""
+    """The thread that scored each sentence."""
     threads, score = [], OnnxBackend.score
 
     def watched(backend, batch):
-        threads.append(threading.current_thread())
+        threads.extend([threading.current_thread()] * len(batch.word_counts))
         return score(backend, batch)
 
     monkeypatch.setattr(OnnxBackend, "score", watched)
@@ -28,10 +28,9 @@ def calls(monkeypatch):
 @pytest.mark.parametrize("threads", [2, 5])
 def test_threads_score_each_batch_once_and_then_end(tiny_run, calls, threads):
     expected = conllu(distill.load(tiny_run, threads=1, batch_pieces=64))
-    n_batches = len(calls)
     assert set(calls) == {threading.current_thread()}
     assert conllu(distill.load(tiny_run, threads=threads, batch_pieces=64)) == expected
-    assert len(calls) == 2 * n_batches
+    assert len(calls) == 2 * len(SENTENCES)
     assert len(set(calls)) <= threads
     assert {one for one in calls if one.is_alive()} == {threading.current_thread()}
 

@@ -1,0 +1,78 @@
+"""The lemmas of a batch. Most words have one in the lexicon, and only the others need rules."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+
+import numpy as np
+
+from distill.encoding.lemmas import choose_lemma
+from distill.encoding.lexicon import Lexicon
+from distill.encoding.typography import QUOTE_PAIRS
+from distill.encoding.word_places import WordPlaces
+
+_LEMMA_RULES = 6  # how many of the best rules are tried on a word
+
+
+class Lemmatiser:
+    def __init__(self, lexicon: Lexicon, rules: Sequence[str]) -> None:
+        self._lexicon = lexicon
+        self._rules = np.array(rules, object)
+        self._only_lemmas = _OnlyLemmas(lexicon.lemmas)
+
+    def lemmas(
+        self,
+        sentences: Sequence[list[str]],
+        upos: list[str],
+        logits: np.ndarray,
+        places: WordPlaces,
+    ) -> list[str]:
+        """For all words in order, without particles that stand apart. `logits` are the batch's."""
+        forms = list(chain.from_iterable(sentences))
+        lemmas = list(map(dict.get, map(self._only_lemmas.__getitem__, upos), forms))
+        undecided = [place for place, lemma in enumerate(lemmas) if not lemma]
+        classes, scores = _best_classes(logits[places.rows[undecided], places.nodes[undecided]])
+        view = self._lexicon.view
+        folded: dict[int, Sequence[str]] = {}
+        for place, *rules in zip(undecided, self._rules[classes].tolist(), scores, strict=True):
+            form = forms[place]
+            if view.may_change(form) and not self._is_known_as_given(form, upos[place]):
+                row = bisect_right(places.starts, place) - 1
+                if row not in folded:
+                    folded[row] = view.fold(sentences[row])
+                form = folded[row][place - places.starts[row]]
+            lemma = choose_lemma(self._lexicon, form, upos[place], zip(*rules, strict=True))
+            lemmas[place] = " ".join(lemma.split()) or form
+        return lemmas  # type: ignore[return-value]
+
+    def _is_known_as_given(self, form: str, upos: str) -> bool:
+        """The pairs that stand for quotation marks are their own lemmas."""
+        return form in QUOTE_PAIRS or bool(self._lexicon.listed(form, upos))
+
+
+class _OnlyLemmas(dict[str, dict[str, str]]):
+    """By UPOS and form, the lemma of each word that has just one. Filled in on demand."""
+
+    def __init__(self, entries: Mapping[str, Mapping[str, str]]) -> None:
+        self._entries = entries
+
+    def __missing__(self, upos: str) -> dict[str, str]:
+        table = self[upos] = {
+            form: " ".join(entry.split()) if entry else form
+            for form, entry in self._entries.get(upos, {}).items()
+            if "\t" not in entry
+        }
+        return table
+
+
+def _best_classes(logits: np.ndarray) -> tuple[np.ndarray, Iterable[list[float]]]:
+    """Each row's best classes in order, and their scores less the best's. Overwrites the logits."""
+    rows = np.arange(len(logits))
+    shape = len(logits), min(_LEMMA_RULES, logits.shape[1])
+    classes, scores = np.empty(shape, np.intp), np.empty(shape, logits.dtype)
+    for rank in range(shape[1]):
+        best = classes[:, rank] = logits.argmax(axis=-1)
+        scores[:, rank] = logits[rows, best]
+        logits[rows, best] = -np.inf
+    # The gains that `choose_lemma` adds were chosen for whole numbers.
+    return classes, np.round(scores - scores[:, :1]).tolist()
