@@ -14,9 +14,15 @@ _FEWEST_ROUNDS = 2  # for a spread
 def timed_parse(
     parser: Parser, gold: Sequence[Sentence], *, raw: bool
 ) -> tuple[float, list[Sentence]]:
-    """The seconds from running text or ready words to annotated sentences, and those sentences."""
+    """The seconds from running text or ready words to annotated sentences, and those sentences.
+
+    Args:
+        parser: A loaded one.
+        gold: The sentences to parse.
+        raw: Start from their text, not from their words.
+    """
     text = running_text(gold) if raw else ""
-    list(parser.parse_tokens(sentence.forms for sentence in gold[:4]))  # to warm up
+    list(parser.reannotate(gold[:4]))  # to warm up
     start = time.perf_counter()
     parsed = parser.parse(text) if raw else list(parser.reannotate(gold))
     return time.perf_counter() - start, parsed
@@ -28,6 +34,12 @@ def race(
     """Each parser's seconds in each round, and its output. They take turns; a slow one stops early.
 
     Every round loads a parser anew, so that it does not find the words in its caches.
+
+    Args:
+        loaders: Each loads one parser.
+        gold: The sentences to parse.
+        raw: Start from their text, not from their words.
+        rounds: The most that a parser gets.
     """
     times: list[list[float]] = [[] for _ in loaders]
     outputs: list[list[Sentence]] = [[] for _ in loaders]

@@ -124,8 +124,10 @@ def _gain(first: Mapping[str, Any], last: Mapping[str, Any]) -> str:
 
 
 def _times(ratio: float, quality: str) -> str:
+    if ratio < 0.1:
+        return f"1/{1 / ratio:,.0f} {quality}"
     if ratio < 0.95:
-        return f"{100 * ratio:.2g}% {quality}"
+        return f"{100 * ratio:.0f}% {quality}"
     if ratio < 1.05:
         return f"about {quality}"
     return f"{ratio:,.1f} times {quality}"

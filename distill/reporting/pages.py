@@ -1,5 +1,6 @@
 """A page of blocks, as Markdown or as one HTML file that needs nothing else."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -12,6 +13,8 @@ from distill.drawing.diagram import Diagram
 from distill.drawing.terminal import side_by_side, tree_lines
 from distill.reporting.tables import Table, escape
 from distill.reporting.templating import render, render_macro
+
+_LIST_MARK = re.compile(r"^(\d*)([-+.)])(?= )")
 
 
 class Block(Protocol):
@@ -37,7 +40,8 @@ class Paragraph:
     text: str
 
     def markdown(self) -> str:
-        return f"{escape(self.text)}\n"
+        # A paragraph may begin with a model's name, which must not start a list.
+        return _LIST_MARK.sub(r"\1\\\2", escape(self.text)) + "\n"
 
     def html(self) -> Markup:
         return render_macro("paragraph", self.text)

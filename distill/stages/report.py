@@ -1,7 +1,7 @@
 """Setting models side by side: accuracy, size and speed."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from distill.base.arguments import Sources, as_list
@@ -11,6 +11,7 @@ from distill.formats.finding import find_model
 from distill.formats.folders import is_whole_parser
 from distill.formats.front import is_sweep
 from distill.parsing.load import load
+from distill.parsing.parser import Parser
 from distill.reporting.calibration import error_of_bins, reliability
 from distill.reporting.front_rows import front_rows, open_front, parser_folder, trial_name
 from distill.reporting.model_rows import Row, measure_models, with_note, with_scores
@@ -58,19 +59,16 @@ def report(
 
     found = [item for model in given for item in _find_models(model)]
     gold = list(read_trees(test, encoding))
-    fault = _fault_in_text(gold)
-    if fault and raw:
-        raise InputError(fault, display_name(test))
+    if raw:
+        _check_text(gold, test)
     named = [(label, folder) for _, label, folder in found]
     rows, outputs = measure_models(
         named, gold, rounds=_ROUNDS, raw=raw, threads=threads, device=device
     )
     from_text: Outputs = []
-    if fault:
-        logger.warning("%s: no scores from running text, since %s", display_name(test), fault)
-    elif not raw:
-        text = running_text(gold)
-        from_text = [load(path, threads=threads, device=device).parse(text) for _, path in named]
+    if not raw:
+        parsers = (load(folder, threads=threads, device=device) for _, folder in named)
+        from_text = _parse_text(parsers, gold, test)
 
     for index, (model, _, _) in enumerate(found):
         raw_scores = rounded(score(gold, from_text[index])) if from_text else None
@@ -115,14 +113,31 @@ def _find_models(model: str | Path) -> list[tuple[str, str, Path]]:
     return found
 
 
-def _fault_in_text(gold: Sequence[Sentence]) -> str | None:
+def _check_text(gold: Sequence[Sentence], test: str | Path) -> None:
     """Running text is made of the `# text` lines, which must therefore spell the tokens."""
     unsplit = (Sentence([Word(1, sentence.text)]) for sentence in gold)
     try:
         score(gold, unsplit)
     except TextsDifferError as error:
-        return f"a `# text` line differs from its words: {error.cause}"
-    return None
+        cause = f"a `# text` line differs from its words: {error.cause}"
+        raise InputError(cause, display_name(test)) from None
+
+
+def _parse_text(parsers: Iterable[Parser], gold: Sequence[Sentence], test: str | Path) -> Outputs:
+    """Nothing if the text cannot be aligned with the words, which can be scored all the same."""
+    outputs = []
+    for parser in parsers:
+        outputs.append(parser.parse(running_text(gold)))
+        try:
+            score(gold, outputs[-1])
+        except TextsDifferError as error:
+            logger.warning(
+                "%s: no scores from running text, since a `# text` line differs from its words: %s",
+                display_name(test),
+                error.cause,
+            )
+            return []
+    return outputs
 
 
 def _against_first(gold: Sequence[Sentence], outputs: Outputs, index: int) -> dict[str, float]:

@@ -82,6 +82,7 @@ def test_the_conclusion_says_what_is_gained_and_lost(rows):
     rows[1].update(LAS=100.25, LAS_p_value=0.2, size_mib=10)
     assert "gains 0.25 LAS (not significant)" in conclusion(rows)
     assert conclusion(rows).endswith("about as large.")
+    assert conclusion([rows[0], {**rows[1], "size_mib": 0.1}]).endswith("and 1/100 as large.")
     assert conclusion(rows[:1]).endswith("at 500 words a second and 10.0 MiB.")
 
 

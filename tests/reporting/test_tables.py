@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from distill.reporting.pages import Code
+from distill.reporting.pages import Code, Lead
 from distill.reporting.tables import Table, csv_table, markdown_table, score_table
 from distill.ud.scoring import METRICS
 
@@ -32,6 +32,12 @@ def test_markdown_and_html_give_each_cell_back(row):
     table = Table(["a", "b"], [row])
     for page in (RENDERER.render(table.markdown()), table.html()):
         assert list(map(unescape, findall(r"<td[^>]*>([^<]*)</td>", page))) == row
+
+
+@pytest.mark.parametrize("name", ["- a", "+", "1. try", "2)", "# a", "> a", "< a", "3.5", "-x"])
+def test_a_name_that_opens_a_paragraph_stays_text(name):
+    rendered = RENDERER.render(Lead(f"{name} wins.").markdown())
+    assert unescape(rendered) == f"<p>{name} wins.</p>\n"
 
 
 def test_no_text_ends_a_code_block():

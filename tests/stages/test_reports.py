@@ -75,6 +75,7 @@ def test_report_and_compare_agree_on_significance_and_name_the_models(cli, tiny_
     assert f"{overall['LAS']['difference']:.2f}†" in page and not re.search(r"\| +[AB] ", page)
 
 
+@pytest.mark.slow
 def test_a_models_name_stays_text_in_every_table(cli, odd_parser):
     def printed(format):
         return cli("report", odd_parser, "--test", tiny.TEST, "--format", format).out
