@@ -98,4 +98,6 @@ def _why_unreadable(error: Exception, path: str | Path) -> str:
 
 
 def folder_size_mib(path: str | Path) -> float:
-    return sum(file.stat().st_size for file in Path(path).rglob("*") if file.is_file()) / 2**20
+    """Without `earlier/`, where a teacher keeps what it was before it was trained further."""
+    files = (file for file in Path(path).rglob("*") if file.relative_to(path).parts[0] != "earlier")
+    return sum(file.stat().st_size for file in files if file.is_file()) / 2**20

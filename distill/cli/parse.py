@@ -52,6 +52,16 @@ def command(
     exceptions: Annotated[
         str | None, Option(metavar="FILE", help="Tokens that are never split, one a line.")
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN,...",
+            help="Values that stay: of lemma, upos, xpos, feats, head and deprel.",
+        ),
+    ] = None,
+    confidence: Annotated[
+        bool, Option("--confidence", help="Write it into the CoNLL-U, for words and sentences.")
+    ] = False,
     engine: Annotated[
         EngineName,
         Option(help="ray parses on the cluster in RAY_ADDRESS, or else starts a local one."),
@@ -68,6 +78,7 @@ def command(
     \b
     echo "De kat slaapt." | distill parse nl
     distill parse nl reviews.csv --text-column review -o reviews.jsonl
+    distill parse nl corrected.conllu --keep upos,head,deprel --confidence
     distill parse nl crawl/*.txt.gz -o parsed/ --compress zst --on-error skip
     distill parse nl crawl/*.jsonl.gz -o parsed/ --output parquet --engine ray
     """
@@ -102,6 +113,8 @@ def command(
             overwrite=overwrite,
             on_error=skip if on_error == "skip" else None,
             engine=engine,
+            keep=keep,
+            confidence=confidence,
         )
     except BrokenPipeError:
         # The reader has what it wanted. Python would complain when it flushes again at exit.

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
+from distill.encoding.calibration import calibrated
+from distill.encoding.kept import Kept
 from distill.encoding.labels import ROOT_CLASS
 from distill.encoding.lemmatiser import Lemmatiser
 from distill.encoding.lexicon import Lexicon
@@ -15,6 +18,16 @@ from distill.formats.folders import GraphMethod, ModelConfig
 from distill.formats.scores import IMPOSSIBLE, Scores, label_logits
 from distill.ud.columns import WordColumns
 from distill.ud.sentence import Sentence
+
+
+class _Arcs(NamedTuple):
+    """A batch's trees: [n_words] each."""
+
+    heads: np.ndarray
+    classes: np.ndarray
+    deprels: list[str]
+    confidences: np.ndarray
+    is_overruled: np.ndarray  # the user has given another head or relation than the network's
 
 
 class Decoder:
@@ -28,6 +41,9 @@ class Decoder:
         """`own_lemmas` are the user's, by form. They come before all others."""
         self._own_lemmas = own_lemmas or {}
         self._names = {task: np.array(names, object) for task, names in config.labels.items()}
+        self._deprel_classes = {name: index for index, name in enumerate(config.labels["deprel"])}
+        # A checkpoint that went on from a parser has other weights than were calibrated.
+        self._calibration = config.calibration if config.kind == "parser" else None
         self._lexicon = lexicon
         self._lemmatiser = None
         if rules := config.labels.get("lemma"):
@@ -36,50 +52,81 @@ class Decoder:
             config.labels, config.graph, graph or config.graph.method
         )
 
-    def annotate(self, sentences: Sequence[Sentence], scores: Scores) -> None:
-        """Fill in the sentences that were scored."""
+    def annotate(
+        self, sentences: Sequence[Sentence], scores: Scores, keep: frozenset[str] = frozenset()
+    ) -> None:
+        """Fill in the sentences that were scored. What they have in the columns to `keep` stays."""
         forms = [sentence.forms for sentence in sentences]
-        places = WordPlaces(list(map(len, forms)))
-        rows, nodes = places.rows, places.nodes
-
-        all_heads = best_trees(scores["arcs"], places.word_counts, scores["heads"])
-        heads = all_heads[rows, nodes]
-        relations = label_logits(scores, rows, nodes, heads)
-        relations[:, ROOT_CLASS] = np.where(heads == 0, -IMPOSSIBLE, IMPOSSIBLE)
-        classes = relations.argmax(axis=-1)
-        head_probabilities = np.exp(scores["arcs"][rows, nodes, heads])
-        confidences = head_probabilities * _best_probability(relations, classes)
+        places, kept = WordPlaces(list(map(len, forms))), Kept(sentences, keep)
+        arcs = self._arcs(scores, places, kept)
 
         def best(task: str) -> list[str]:
             if task not in self._names:
-                return ["_"] * len(rows)
-            return self._names[task][scores[task][rows, nodes]].tolist()
+                return ["_"] * places.n_words
+            return self._names[task][scores[task][places.rows, places.nodes]].tolist()
 
         batch = WordColumns(
-            lemmas=["_"] * len(rows),
+            lemmas=["_"] * places.n_words,
             upos=best("upos"),
             xpos=best("xpos"),
             feats=best("feats"),
-            heads=heads.tolist(),
-            deprels=self._names["deprel"][classes].tolist(),
-            deps=["_"] * len(rows),
-            confidences=confidences.tolist(),
+            heads=arcs.heads.tolist(),
+            deprels=arcs.deprels,
+            deps=["_"] * places.n_words,
+            confidences=arcs.confidences.tolist(),
         )
+        retagged = kept.overrule("upos", batch.upos)
+        kept.overrule("xpos", batch.xpos)
+        kept.overrule("feats", batch.feats)
         if self._lemmatiser:
-            batch.lemmas = self._lemmatiser.lemmas(forms, batch.upos, scores["lemma"], places)
+            logits = scores["lemma"]
+            batch.lemmas = self._lemmatiser.lemmas(forms, batch.upos, logits, places, retagged)
             for span in places.spans:
                 self._lexicon.join_particles(batch, span)
         if self._own_lemmas:
             batch.lemmas = list(map(self._own_lemmas.get, chain(*forms), batch.lemmas))
+        kept.overrule("lemma", batch.lemmas)
         if self._graphs:
-            all_classes = np.full_like(all_heads, -1)
-            all_classes[rows, nodes] = classes
-            trees = Trees(all_heads, all_classes, places.word_counts, forms, batch, places.spans)
+            trees = Trees(
+                heads=places.padded(arcs.heads, 0),
+                relations=places.padded(arcs.classes, -1),
+                is_overruled=places.padded(arcs.is_overruled, False),
+                word_counts=places.word_counts,
+                forms=forms,
+                columns=batch,
+                spans=places.spans,
+            )
             empty_nodes = self._graphs.annotate(trees, scores)
             for row, sentence in enumerate(sentences):
                 sentence.empty_nodes = empty_nodes.get(row, [])
         for sentence, span in zip(sentences, places.spans, strict=True):
             batch.write_into(sentence, span)
+
+    def _arcs(self, scores: Scores, places: WordPlaces, kept: Kept) -> _Arcs:
+        rows, nodes = places.rows, places.nodes
+        arcs, best_heads = scores["arcs"], scores["heads"]
+        if kept.heads or kept.deprels:
+            arcs = kept.bound_arcs(arcs, places)
+            best_heads = arcs.argmax(axis=-1)
+        heads = best_trees(arcs, places.word_counts, best_heads)[rows, nodes]
+        relations = label_logits(scores, rows, nodes, heads)
+        relations[:, ROOT_CLASS] = np.where(heads == 0, -IMPOSSIBLE, IMPOSSIBLE)
+        classes = relations.argmax(axis=-1)
+        deprels = self._names["deprel"][classes].tolist()
+
+        # What the user has given is certain.
+        label_probabilities = _best_probability(relations, classes)
+        label_probabilities[list(kept.deprels)] = 1
+        confidences = np.exp(np.maximum(arcs[rows, nodes, heads], -60)) * label_probabilities
+        if self._calibration:
+            confidences = calibrated(confidences, self._calibration)
+        confidences[list(kept.heads.keys() & kept.deprels.keys())] = 1
+
+        is_overruled = best_heads[rows, nodes] != scores["heads"][rows, nodes]
+        for place in kept.overrule("deprel", deprels):
+            is_overruled[place] = True
+            classes[place] = self._deprel_classes.get(deprels[place], classes[place])
+        return _Arcs(heads, classes, deprels, confidences, is_overruled)
 
 
 def _best_probability(logits: np.ndarray, best: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from distill.encoding.lemmas import choose_lemma
+from distill.encoding.lemmas import Rule, choose_lemma, rules_by_analogy
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.typography import QUOTE_PAIRS
 from distill.encoding.word_places import WordPlaces
@@ -26,8 +26,13 @@ class Lemmatiser:
         upos: list[str],
         logits: np.ndarray,
         places: WordPlaces,
+        retagged: Iterable[int] = (),
     ) -> list[str]:
-        """For all words in order, without particles that stand apart. `logits` are the batch's."""
+        """For all words in order, without particles that stand apart. `logits` are the batch's.
+
+        The words at the `retagged` places have another UPOS than the network's rules are for.
+        """
+        has_other_upos = set(retagged)
         forms = list(chain.from_iterable(sentences))
         lemmas = list(map(dict.get, map(self._only_lemmas.__getitem__, upos), forms))
         undecided = [place for place, lemma in enumerate(lemmas) if not lemma]
@@ -41,7 +46,10 @@ class Lemmatiser:
                 if row not in folded:
                     folded[row] = view.fold(sentences[row])
                 form = folded[row][place - places.starts[row]]
-            lemma = choose_lemma(self._lexicon, form, upos[place], zip(*rules, strict=True))
+            ranked: Iterable[Rule] = zip(*rules, strict=True)
+            if place in has_other_upos:
+                ranked = rules_by_analogy(self._lexicon, form, upos[place]) or ranked
+            lemma = choose_lemma(self._lexicon, form, upos[place], ranked)
             lemmas[place] = " ".join(lemma.split()) or form
         return lemmas  # type: ignore[return-value]
 

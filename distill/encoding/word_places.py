@@ -14,3 +14,11 @@ class WordPlaces:
         nodes = np.arange(max(word_counts) + 1)
         is_word = (nodes > 0) & (nodes <= self.word_counts[:, None])
         self.rows, self.nodes = np.nonzero(is_word)  # [n_words] each
+        self.n_words = len(self.rows)
+        self._padded_shape = is_word.shape
+
+    def padded(self, values: np.ndarray, filling: int) -> np.ndarray:
+        """From [n_words] to [batch, 1 + n_words]."""
+        result = np.full(self._padded_shape, filling, values.dtype)
+        result[self.rows, self.nodes] = values
+        return result

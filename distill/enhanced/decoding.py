@@ -25,6 +25,7 @@ class Trees(NamedTuple):
 
     heads: np.ndarray  # [batch, 1 + n_words]; 0 for the root and padding
     relations: np.ndarray  # [batch, 1 + n_words], as classes; -1 for the root and padding
+    is_overruled: np.ndarray  # [batch, 1 + n_words]; such a word's only edge is its tree arc
     word_counts: np.ndarray  # [batch]
     forms: Sequence[list[str]]
     columns: WordColumns  # of all the batch's words, with lemmas
@@ -75,14 +76,16 @@ class GraphDecoder:
 
     def _from_tree(self, forms: list[str], columns: WordColumns) -> Graph:
         """Each tree arc, with the template that such arcs usually have in the treebank."""
-        markers, usual = Markers(forms, columns), self._settings.tree_templates
+        markers = Markers(forms, columns)
         arcs = enumerate(zip(columns.heads, columns.deprels, strict=True), 1)
         graph = [
-            [(head, usual.get(tree_key(word, deprel, markers), deprel))]
-            for word, (head, deprel) in arcs
+            [(head, self._usual_template(word, deprel, markers))] for word, (head, deprel) in arcs
         ]
         lexicalise(forms, columns, graph)
         return graph
+
+    def _usual_template(self, word: int, deprel: str, markers: Markers) -> str:
+        return self._settings.tree_templates.get(tree_key(word, deprel, markers), deprel)
 
     def _choose_edges(self, arcs: np.ndarray, trees: Trees) -> np.ndarray:
         nodes = np.arange(arcs.shape[1])
@@ -92,6 +95,7 @@ class GraphDecoder:
         possible = is_word[:, :, None] & exists[:, None] & (nodes[:, None] != nodes)
         arcs = np.where(possible, arcs, np.float32(IMPOSSIBLE))
         in_tree = possible & (trees.heads[:, :, None] == nodes)
+        arcs[trees.is_overruled] = np.where(in_tree[trees.is_overruled], -IMPOSSIBLE, IMPOSSIBLE)
         if self._method == "graph":
             return likely_graphs(arcs, in_tree)
         if self._priors is None:
@@ -124,6 +128,12 @@ class GraphDecoder:
         arcs = zip(to_fill.tolist(), heads[to_fill].tolist(), words[to_fill].tolist(), strict=True)
         for index, head, word in arcs:
             labels[index] = markers.label(head, word, labels[index])
+        at_word = edges.rows, edges.words
+        is_kept = trees.is_overruled[at_word] & (trees.heads[at_word] == edges.heads)
+        for index in np.flatnonzero(is_kept).tolist():
+            head, word = int(heads[index]), int(words[index])
+            template = self._usual_template(word, trees.columns.deprels[word - 1], markers)
+            labels[index] = markers.label(head, word, template)
         return labels
 
 

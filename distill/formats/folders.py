@@ -133,6 +133,13 @@ class GraphSettings(BaseModel):
     priors: TreePriors
 
 
+class Calibration(BaseModel, frozen=True):
+    """The line from the network's log-odds for an arc to those of its being right."""
+
+    slope: float
+    offset: float
+
+
 class TreebankRecord(BaseModel):
     name: str
     fingerprint: str
@@ -189,6 +196,7 @@ class ModelConfig(Stored):
     raw_scores: dict[str, float] | None = None  # from running text; `export` measures them
     teacher_scores: dict[str, float] = {}
     graph: GraphSettings | None = None
+    calibration: Calibration | None = None  # of an exported parser's confidence
     checksums: dict[str, str] = {}  # of the folder's other files, by name; format 1 has none
     labels: dict[str, list[str]]
 

@@ -63,7 +63,7 @@ class _ReplayedSource(Source):
     """Gives a chunk's items to the usual readers, as if they came from the file."""
 
     def __init__(self, chunk: Items, kind: str, on_error: Callable[[InputError], None]) -> None:
-        options = ReadOptions(kind, chunk.options.encoding)
+        options = ReadOptions(kind, chunk.options.encoding, keep=chunk.options.keep)
         super().__init__(chunk.path, options, on_error)
         self._items = chunk.items
 

@@ -23,7 +23,7 @@ from distill.integrations import ray_chunks
 from distill.integrations.ray_chunks import Chunk, cut_file
 from distill.integrations.ray_cluster import connected
 from distill.integrations.ray_worker import ChunkResult, Model, Parsed, parse_chunks
-from distill.parsing.engines import Engine, Work
+from distill.parsing.engines import Engine, ResultForm, Work
 from distill.parsing.naming import UniqueIds, document_names, document_started_by, start_document
 from distill.parsing.parser import Parser
 from distill.ud.sentence import Sentence
@@ -59,12 +59,12 @@ def start(work: Work, paths: Sequence[str | Path]) -> Iterator[Engine]:
         # UDPipe's boundaries depend on where its window starts, so its text cannot be cut.
         cuts_text = not has_udpipe_segmenter(folder)
         tasks = (
-            partial(_parse_numbered, chunks, model, work.as_json)
+            partial(_parse_numbered, chunks, model, work.form, work.options.keep)
             for chunks in _packed(_numbered_chunks(paths, work, cuts_text))
         )
         on_gpus = settings["device"] == "cuda"
         with closing(run_in_order(tasks, max_workers=max_workers, on_gpus=on_gpus)) as outcomes:
-            yield _RayEngine((pair for outcome in outcomes for pair in outcome), work.as_json)
+            yield _RayEngine((pair for outcome in outcomes for pair in outcome), work.form.as_json)
 
 
 def _how_loaded(parser: Parser) -> tuple[Path, dict[str, Any]]:
@@ -98,9 +98,9 @@ def _packed(chunks: Iterable[tuple[int, Chunk]]) -> Iterator[list[tuple[int, Chu
 
 
 def _parse_numbered(
-    chunks: list[tuple[int, Chunk]], model: Model, as_json: bool
+    chunks: list[tuple[int, Chunk]], model: Model, form: ResultForm, keep: frozenset[str]
 ) -> list[tuple[int, ChunkResult]]:
-    results = parse_chunks([chunk for _, chunk in chunks], model, as_json=as_json)
+    results = parse_chunks([chunk for _, chunk in chunks], model, form, keep)
     return [(number, result) for (number, _), result in zip(chunks, results, strict=True)]
 
 

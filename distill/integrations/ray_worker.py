@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from distill.base.errors import InputError
 from distill.integrations.ray_chunks import Chunk
 from distill.integrations.ray_passages import Passage, shift_offsets
+from distill.parsing.engines import ResultForm
 from distill.parsing.load import load
 from distill.parsing.parser import Parser
 from distill.ud.sentence import Sentence
@@ -46,7 +47,9 @@ class Model:
     fetch_files: Callable[[], dict[str, bytes]] | None = field(compare=False)
 
 
-def parse_chunks(chunks: list[Chunk], model: Model, *, as_json: bool) -> list[ChunkResult]:
+def parse_chunks(
+    chunks: list[Chunk], model: Model, form: ResultForm, keep: frozenset[str]
+) -> list[ChunkResult]:
     parser = _parser_of(model)
     read = []
     for chunk in chunks:
@@ -58,25 +61,26 @@ def parse_chunks(chunks: list[Chunk], model: Model, *, as_json: bool) -> list[Ch
 
     sentences = [item for items, _ in read for item in items if isinstance(item, Sentence)]
     without_id = [sentence for sentence in sentences if sentence.id is None]
-    for _ in parser.annotate(sentences):  # all chunks at once, so that small files share batches
+    # All chunks at once, so that small files share batches.
+    for _ in parser.annotate(sentences, keep=keep):
         pass
     for sentence in without_id:
         sentence.comments.remove(f"# sent_id = {sentence.id}")
 
     results = []
     for chunk, (items, warnings) in zip(chunks, read, strict=True):
-        if as_json and isinstance(chunk, Passage):  # CoNLL-U has no offsets
+        if form.as_json and isinstance(chunk, Passage):  # CoNLL-U has no offsets
             shift_offsets([item for item in items if isinstance(item, Sentence)], chunk.offset)
-        parsed = [_as_text(item, as_json) if isinstance(item, Sentence) else item for item in items]
+        parsed = [_as_text(item, form) if isinstance(item, Sentence) else item for item in items]
         results.append(ChunkResult(parsed, warnings, isinstance(chunk, Passage)))
     return results
 
 
-def _as_text(sentence: Sentence, as_json: bool) -> Parsed:
-    comments = list(sentence.comments)
-    if as_json:
-        return Parsed(comments, sentence.to_json().split(_NO_DOCUMENT, 1)[1])
-    return Parsed(comments, sentence.to_conllu().split("\n", len(comments))[-1])
+def _as_text(sentence: Sentence, form: ResultForm) -> Parsed:
+    comments, text = list(sentence.comments), form.text_of(sentence)
+    if form.as_json:
+        return Parsed(comments, text.split(_NO_DOCUMENT, 1)[1])
+    return Parsed(comments, text.split("\n", len(comments))[-1])
 
 
 @lru_cache(maxsize=1)  # Ray gives one process many tasks

@@ -4,11 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from distill.encoding.calibration import fit_calibration
+from distill.formats.folders import Calibration
 from distill.parsing.parser import Parser
 from distill.ud.alignment import TextsDifferError
-from distill.ud.samples import running_text
+from distill.ud.samples import running_text, sample_of
 from distill.ud.scoring import rounded, score
 from distill.ud.sentence import Sentence
+
+_CALIBRATION_WORDS = 20_000
 
 
 def accuracy(parser: Parser, gold: Sequence[Sentence]) -> dict[str, float]:
@@ -35,3 +41,16 @@ def _with_true_text(sentence: Sentence) -> Sentence:
         return sentence
     comments = [line for line in sentence.comments if not re.match(r"#\s*text\s*=", line)]
     return replace(sentence, comments=comments)
+
+
+def calibrate_confidence(parser: Parser, dev: Sequence[Sentence]) -> Calibration:
+    """For a parser that is not calibrated yet. An arc is right if LAS counts it."""
+    gold = sample_of(dev, _CALIBRATION_WORDS)
+    probabilities, is_right = [], []
+    for sentence, parsed in zip(gold, parser.reannotate(gold), strict=True):
+        for word, arc in zip(sentence.words, parsed.words, strict=True):
+            if word.head is not None and word.deprel != "_":
+                same_relation = arc.deprel.partition(":")[0] == word.deprel.partition(":")[0]
+                probabilities.append(arc.confidence)
+                is_right.append(arc.head == word.head and same_relation)
+    return fit_calibration(np.array(probabilities), np.array(is_right))

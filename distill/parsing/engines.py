@@ -12,8 +12,20 @@ from distill.base.pauses import Pause
 from distill.parsing.parse import parse_with_pauses
 from distill.parsing.parser import Parser
 from distill.parsing.source import ReadOptions
+from distill.ud.sentence import Sentence
 
 EngineName = Literal["local", "ray"]
+
+
+@dataclass(frozen=True)
+class ResultForm:
+    as_json: bool  # or else as CoNLL-U
+    confidence: bool = False
+
+    def text_of(self, sentence: Sentence) -> str:
+        if self.as_json:
+            return sentence.to_json()
+        return sentence.to_conllu(confidence=self.confidence)
 
 
 @dataclass(frozen=True)
@@ -21,7 +33,7 @@ class Work:
     parser: Parser
     options: ReadOptions
     on_error: Callable[[InputError], None]
-    as_json: bool  # or else as CoNLL-U
+    form: ResultForm
 
 
 class Engine(Protocol):
@@ -40,12 +52,7 @@ class _LocalEngine:
     ) -> Iterator[str | Pause]:
         work = self._work
         for item in parse_with_pauses(work.parser, paths, work.options, on_error, id_prefix):
-            if isinstance(item, Pause):
-                yield item
-            elif work.as_json:
-                yield item.to_json()
-            else:
-                yield item.to_conllu()
+            yield item if isinstance(item, Pause) else work.form.text_of(item)
 
 
 def start_engine(

@@ -8,6 +8,7 @@ from unicodedata import is_normalized, normalize
 
 from distill.base.errors import InputError
 from distill.base.pauses import Pause, is_terminal
+from distill.encoding.kept import check_kept
 from distill.parsing.kinds import RECORD_KINDS
 from distill.parsing.naming import start_document
 from distill.parsing.records import Record
@@ -18,6 +19,7 @@ from distill.segmenting.segmenter import Segmenter
 from distill.segmenting.stream import SentenceStream
 from distill.segmenting.tidy_text import refuse_surrogates, tidy
 from distill.ud.columns import LazySentence
+from distill.ud.confidence_marks import comments_without_confidence, misc_without_confidence
 from distill.ud.conllu import parse_conllu
 from distill.ud.sentence import MAX_WORDS, MultiwordToken, Sentence, Word
 
@@ -174,8 +176,9 @@ def _conllu_sentence(
             if len(sentence.words) > max_words:
                 raise too_long(max_words)
             check_text(" ".join(sentence.forms))
+            check_kept(sentence, source.keep, source.name)
             sentence.line = (sentence.line or 1) + shift
-            yield without_annotation(sentence)
+            yield without_annotation(sentence, source.keep)
     except InputError as error:
         source.report(error.cause, max(start, (error.line or 1) + shift))
 
@@ -196,15 +199,24 @@ def sentence_from_words(forms: Iterable[str], *, max_words: int = MAX_WORDS) -> 
     return LazySentence.of(forms, [f"# text = {' '.join(forms)}"])
 
 
-def without_annotation(sentence: Sentence) -> Sentence:
-    """A fresh copy in NFC of the comments, IDs, forms, multiword tokens and MISC, with a text."""
+def without_annotation(sentence: Sentence, keep: frozenset[str] = frozenset()) -> Sentence:
+    """A fresh copy in NFC of the comments, IDs, forms, multiword tokens and MISC, with a text.
+
+    It also has the columns to `keep`.
+    """
     nfc = partial(normalize, "NFC")
+
+    def copied(word: Word) -> Word:
+        misc = nfc(misc_without_confidence(word.misc))
+        new = Word(word.id, nfc(word.form), misc=misc, start=word.start, end=word.end)
+        for column in keep:
+            value = getattr(word, column)
+            setattr(new, column, value if column == "head" else nfc(value or "_"))
+        return new
+
     copy = Sentence(
-        [
-            Word(word.id, nfc(word.form), misc=nfc(word.misc), start=word.start, end=word.end)
-            for word in sentence.words
-        ],
-        [nfc(comment) for comment in sentence.comments],
+        list(map(copied, sentence.words)),
+        list(map(nfc, comments_without_confidence(sentence.comments))),
         [
             MultiwordToken(token.first, token.last, nfc(token.form), misc=nfc(token.misc))
             for token in sentence.multiword_tokens

@@ -8,6 +8,7 @@ from pathlib import Path
 from distill.base.arguments import Sources, as_list
 from distill.base.errors import InputError, OnError, UnreadableFileError, error_handler, stop_at
 from distill.base.pauses import PAUSE, Pause, can_pause
+from distill.encoding.kept import Keep, kept_columns
 from distill.parsing.inputs import read_sentences
 from distill.parsing.load import load
 from distill.parsing.naming import UniqueIds, document_names, document_started_by, start_document
@@ -27,6 +28,7 @@ def parse(
     encoding: str | None = None,
     on_error: OnError = None,
     id_prefix: str = "",
+    keep: Keep = None,
 ) -> Iterator[Sentence]:
     """Yield the files' sentences, annotated, lazily and in order.
 
@@ -44,9 +46,11 @@ def parse(
             warning. A function gets each such error instead. By default the error is raised,
             after the sentences before it.
         id_prefix: Goes before the number that a sentence without an id gets.
+        keep: Columns of CoNLL-U input whose values stay, while `_` is filled: some of lemma,
+            upos, xpos, feats, head and deprel, as a list or with commas.
     """
     paths = as_list(files)
-    options = ReadOptions(input, encoding, Columns(text_column, id_column))
+    options = ReadOptions(input, encoding, Columns(text_column, id_column), kept_columns(keep))
     handler = error_handler(on_error)
     check_sources(paths, options, handler)
     parser = model if isinstance(model, Parser) else load(model)
@@ -78,7 +82,8 @@ def parse_with_pauses(
         if is_pause:
             yield PAUSE
         else:
-            yield from parser.annotate(item for item in stretch if isinstance(item, Sentence))
+            sentences = (item for item in stretch if isinstance(item, Sentence))
+            yield from parser.annotate(sentences, keep=options.keep)
 
 
 def _read_files(

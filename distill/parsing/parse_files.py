@@ -14,7 +14,8 @@ from distill.base.files import is_regular_file
 from distill.base.pauses import Pause
 from distill.base.replacing import check_replaceable
 from distill.base.writing import check_writable, write_atomically
-from distill.parsing.engines import Engine, EngineName, Work, start_engine
+from distill.encoding.kept import Keep, kept_columns
+from distill.parsing.engines import Engine, EngineName, ResultForm, Work, start_engine
 from distill.parsing.kinds import RECORD_KINDS, kind_by_name
 from distill.parsing.load import load
 from distill.parsing.naming import id_prefix_of
@@ -49,6 +50,8 @@ def parse_files(
     overwrite: bool = False,
     on_error: OnError = None,
     engine: EngineName = "local",
+    keep: Keep = None,
+    confidence: bool = False,
 ) -> dict[str, list[Path]]:
     """Parse files and write the results, as the command `distill parse` does.
 
@@ -72,12 +75,14 @@ def parse_files(
             has joined, the one in RAY_ADDRESS, or else one that is started on this machine. The
             parser's `threads` is then the most workers that run at once. Meanwhile, whatever
             else is printed goes to standard error.
+        keep: Columns of CoNLL-U input whose values stay, as for `parse`.
+        confidence: Write it into CoNLL-U, for words and sentences. Other outputs always have it.
 
     Returns:
         The result files that were `written`, and those that were `done_before`.
     """
     paths = as_list(files)
-    options = ReadOptions(input, encoding, Columns(text_column, id_column))
+    options = ReadOptions(input, encoding, Columns(text_column, id_column), kept_columns(keep))
     handler = error_handler(on_error)
     _check_choice("output", output, get_args(Output))
     _check_choice("compress", compress, get_args(Compression))
@@ -91,7 +96,7 @@ def parse_files(
     if output == "parquet":
         check_parquet_output(out, compress, is_folder=is_folder)
     parser = model if isinstance(model, Parser) else load(model)
-    job = _Job(parser, options, output, handler, engine)
+    job = _Job(parser, options, output, handler, engine, confidence and output == "conllu")
     if is_folder:
         return job.fill_folder(paths, Path(out), compress, overwrite)
     if out == "-":
@@ -113,6 +118,7 @@ class _Job:
     output: Output
     on_error: Callable[[InputError], None]
     engine: EngineName
+    confidence: bool
 
     def print(self, paths: Sequence[str | Path]) -> None:
         check_sources(paths, self.options, self.on_error)
@@ -174,7 +180,8 @@ class _Job:
         return written
 
     def _start_engine(self, paths: Sequence[str | Path]) -> AbstractContextManager[Engine]:
-        work = Work(self.parser, self.options, self.on_error, as_json=self.output != "conllu")
+        form = ResultForm(as_json=self.output != "conllu", confidence=self.confidence)
+        work = Work(self.parser, self.options, self.on_error, form)
         return start_engine(self.engine, work, paths)
 
     def _settings(self, path: str | Path) -> list[Any]:
@@ -188,6 +195,8 @@ class _Job:
         columns = self.options.columns
         if columns.text or columns.id:
             settings += [columns.text, columns.id]
+        if self.options.keep or self.confidence:
+            settings.append({"keep": sorted(self.options.keep), "confidence": self.confidence})
         return settings
 
     def _write(

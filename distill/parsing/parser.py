@@ -1,6 +1,7 @@
 """The one class that predicts, over any backend."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from distill.base.errors import InputError, OnError, error_handler
 from distill.encoding.batches import Batcher
 from distill.encoding.decoding import Decoder
+from distill.encoding.kept import Keep, check_kept, kept_columns
 from distill.parsing.backend import Backend
 from distill.parsing.inputs import RIGHT_CALL, sentence_from_words, without_annotation
 from distill.parsing.naming import set_id
@@ -105,21 +107,37 @@ class Parser:
         groups = self._annotate_groups(_read_each(sentences, read, error_handler(on_error)))
         return (sentence for group in groups for sentence in group)
 
-    def reannotate(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-        """Annotate blank copies of sentences, lazily and in order.
+    def reannotate(self, sentences: Iterable[Sentence], *, keep: Keep = None) -> Iterator[Sentence]:
+        """Annotate copies of sentences anew, lazily and in order.
 
         Args:
-            sentences: Such as a test set's. They are left as they are.
+            sentences: Such as a test set's, or parsed ones that you have corrected. They are left
+                as they are.
+            keep: Some of lemma, upos, xpos, feats, head and deprel, as a list or with commas. A
+                value in such a column stays, and `_` or a head of `None` is filled.
         """
-        return self.annotate(map(without_annotation, sentences))
+        columns = kept_columns(keep)
 
-    def annotate(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+        def copies() -> Iterator[Sentence]:
+            for index, sentence in enumerate(sentences):
+                try:
+                    check_kept(sentence, columns, None)
+                except InputError as error:
+                    raise _of_item(error, index) from None
+                yield without_annotation(sentence, columns)
+
+        return self.annotate(copies(), keep=columns)
+
+    def annotate(
+        self, sentences: Iterable[Sentence], *, keep: frozenset[str] = frozenset()
+    ) -> Iterator[Sentence]:
         """Fill in sentences, lazily and in order, and number those without an id.
 
         Args:
-            sentences: Sentences that have only words. They are changed in place.
+            sentences: They are changed in place.
+            keep: The columns whose values stay. The sentences must have passed `check_kept`.
         """
-        groups = self._annotate_groups([sentence] for sentence in sentences)
+        groups = self._annotate_groups(([sentence] for sentence in sentences), keep)
         return (group[0] for group in groups)
 
     def _segment(self, text: str, segmenter: Segmenter) -> Iterator[Sentence]:
@@ -132,12 +150,14 @@ class Parser:
             cause += '; give the text alone, as in record["text"]'
         raise InputError(cause)
 
-    def _annotate_groups(self, groups: Iterable[Group]) -> Iterator[Group]:
+    def _annotate_groups(
+        self, groups: Iterable[Group], keep: frozenset[str] = frozenset()
+    ) -> Iterator[Group]:
         return annotate_groups(
             _numbered_groups(groups),
             self._backend,
             self._batcher,
-            self._decoder,
+            partial(self._decoder.annotate, keep=keep),
             self._batch_pieces,
         )
 
@@ -155,9 +175,13 @@ def _read_each(
         try:
             group = read(item)
         except InputError as error:
-            on_error(InputError(f"item {index + 1} (index {index}): {error.cause}"))
+            on_error(_of_item(error, index))
             group = []
         yield group
+
+
+def _of_item(error: InputError, index: int) -> InputError:
+    return InputError(f"item {index + 1} (index {index}): {error.cause}")
 
 
 def numbered(sentences: Iterable[Sentence], *, prefix: str = "") -> Iterator[Sentence]:

@@ -6,14 +6,13 @@ runs the network too when it would wait, so there is one thread a core and none 
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 from distill.encoding.batches import Batcher, SplitSentence
-from distill.encoding.decoding import Decoder
 from distill.formats.scores import Scores
 from distill.parsing.backend import LONG_SENTENCE, Backend
 from distill.ud.sentence import Sentence
@@ -129,7 +128,11 @@ def _finish_first(running: deque[_Started], *, is_alone: bool) -> tuple[_Task, S
 
 
 def annotate_groups(
-    groups: Iterable[Group], backend: Backend, batcher: Batcher, decoder: Decoder, batch_pieces: int
+    groups: Iterable[Group],
+    backend: Backend,
+    batcher: Batcher,
+    decode: Callable[[Sequence[Sentence], Scores], None],
+    batch_pieces: int,
 ) -> Iterator[Group]:
     """Yield the groups annotated, lazily and in order."""
     pool = ThreadPoolExecutor(backend.workers - 1) if backend.workers > 1 else None
@@ -158,7 +161,7 @@ def annotate_groups(
             if task.sentences:
                 if pool:
                     reader.keep_pace()
-                decoder.annotate(task.sentences, scores)
+                decode(task.sentences, scores)
             del scores  # free them before the next batch's are made
             yield from task.finishes
     finally:

@@ -36,6 +36,7 @@ class ReadOptions:
     kind: str | None = None
     encoding: str | None = None
     columns: Columns = field(default_factory=Columns)
+    keep: frozenset[str] = frozenset()  # the columns of CoNLL-U whose values stay
 
     def __post_init__(self) -> None:
         if self.kind is not None and self.kind not in KINDS:
@@ -57,9 +58,11 @@ class Source:
     ) -> None:
         self.path = path
         self.name = display_name(path)
+        self.keep = options.keep
         self._options = options
         self._on_error = on_error
         kind = options.kind or kind_by_name(path)
+        head: list[str] = []
         self._lines: Iterator[str | Pause] = iter(())
         if kind != "parquet":
             head = self._open()
@@ -70,6 +73,10 @@ class Source:
         self.kind = kind
         if (options.columns.text or options.columns.id) and kind not in RECORD_KINDS:
             cause = f"is read as {kind}, which has no columns; give --input csv, tsv or jsonl"
+            raise UnreadableFileError(cause, self.name)
+        is_blank = kind == "text" and not "".join(head).strip()
+        if options.keep and kind != "conllu" and not is_blank:
+            cause = f"is read as {kind}, which has no annotation to keep; --keep needs CoNLL-U"
             raise UnreadableFileError(cause, self.name)
 
     def _open(self) -> list[str]:

@@ -28,7 +28,7 @@ from distill.jobs.progress import activity, say
 from distill.model.checkpoint import Checkpoint, copy_segmenter
 from distill.model.onnx.export import refuse_too_large, to_onnx
 from distill.model.onnx.float_layers import NOTABLE_LOSS, int8_graph
-from distill.parsing.accuracy import accuracy, raw_accuracy
+from distill.parsing.accuracy import accuracy, calibrate_confidence, raw_accuracy
 from distill.parsing.load import load
 from distill.parsing.parser import Parser
 from distill.reporting.model_card import model_card
@@ -113,7 +113,8 @@ def write_parser(
 ) -> ModelConfig:
     """All but the card. The config, which is returned, still has the checkpoint's scores.
 
-    Without `dev`, int8 is used for every layer, whatever that costs.
+    Without `dev`, int8 is used for every layer, whatever that costs, and confidence is not
+    calibrated.
     """
     samples = (batch for _, batch in model.batches(calibration, batch_pieces=512))
     if precision == "int8":
@@ -128,5 +129,9 @@ def write_parser(
     model.lexicon.save(folder)
     copy_segmenter(model.folder, folder)
     config = model.config.model_copy(update={"kind": "parser", "precision": precision})
+    config.calibration = None
     write_config(config, folder)
+    if dev:
+        config.calibration = calibrate_confidence(load(folder), dev)
+        write_config(config, folder)
     return config

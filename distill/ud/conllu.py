@@ -191,6 +191,11 @@ def _looks_like_row(line: str) -> bool:
 
 def check_tree(sentence: Sentence, source: str) -> None:
     """Refuse a sentence whose heads do not form one tree, at the line of the word at fault."""
+    check_heads(sentence, source, needs_all=True)
+
+
+def check_heads(sentence: Sentence, source: str | None, *, needs_all: bool = False) -> None:
+    """Refuse heads that no tree can hold. Some may be missing, unless it `needs_all`."""
 
     def refusal(cause: str, word_id: int) -> InputError:
         line = line_of_word(sentence, word_id)
@@ -200,12 +205,12 @@ def check_tree(sentence: Sentence, source: str) -> None:
     n_words = len(sentence.words)
     heads = [0]
     for word in sentence.words:
-        if word.head is None:
+        if word.head is None and needs_all:
             raise refusal(f"word {word.id} has no head", word.id)
-        if not 0 <= word.head <= n_words:
+        if not 0 <= (word.head or 0) <= n_words:
             cause = f"head {word.head} is out of range: the sentence has {n_words} words"
             raise refusal(cause, word.id)
-        heads.append(word.head)
+        heads.append(word.head or 0)
     roots = [word.id for word in sentence.words if word.head == 0]
     if len(roots) > 1:
         raise refusal(f"several roots: words {roots[0]} and {roots[1]} both have head 0", roots[1])
@@ -219,4 +224,4 @@ def check_tree(sentence: Sentence, source: str) -> None:
             node = heads[node]
         if seen_by[node] == start:
             cause = f"the heads form a cycle through word {node}"
-            raise refusal(cause if roots else f"no root (head 0): {cause}", node)
+            raise refusal(f"no root (head 0): {cause}" if needs_all and not roots else cause, node)

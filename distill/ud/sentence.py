@@ -3,11 +3,12 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from operator import itemgetter
 from typing import overload
 
 from distill.base.errors import InputError
+from distill.ud.confidence_marks import confidence_comment, misc_with_confidence
 
 MAX_WORDS = 5000  # in a sentence that is parsed, unless the user allows more
 
@@ -249,8 +250,16 @@ class Sentence:
             done = last
         return tokens
 
-    def to_conllu(self) -> str:
-        """The sentence's lines, with the blank line that ends it."""
+    def to_conllu(self, *, confidence: bool = False) -> str:
+        """The sentence's lines, with the blank line that ends it.
+
+        Args:
+            confidence: Also write the parser's, into each word's MISC and as a comment.
+        """
+        if confidence and self.confidence is not None:
+            comments = [*self.comments, confidence_comment(self.confidence)]
+            words = list(map(_with_confidence, self.words))
+            return replace(self, words=words, comments=comments).to_conllu()
         lines = self._word_lines()
         if self.empty_nodes or self.multiword_tokens:
             others = [(node.after, node.to_conllu()) for node in self.empty_nodes]
@@ -296,6 +305,12 @@ class Sentence:
                 {"id": node.id, "deps": node.deps} for node in self.empty_nodes
             ]
         return json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def _with_confidence(word: Word) -> Word:
+    if word.confidence is None:
+        return word
+    return replace(word, misc=misc_with_confidence(word.misc, word.confidence))
 
 
 def _shortened(text: str) -> str:

@@ -102,7 +102,8 @@ def test_any_scores_give_valid_graphs(tmp_path, method, acyclic):
     relations[places.rows, places.nodes] = 1
     columns = WordColumns.of(Sentence([word for sentence in sentences for word in sentence]))
     forms = [sentence.forms for sentence in sentences]
-    trees = Trees(heads, relations, places.word_counts, forms, columns, places.spans)
+    is_overruled = (relations > 0) & (rng.random(heads.shape) < 0.1)
+    trees = Trees(heads, relations, is_overruled, places.word_counts, forms, columns, places.spans)
     labels = {"deprel": ["root", "cc"], "enhanced": templates}
     empty_nodes = GraphDecoder(labels, settings, method).annotate(trees, scores)
     for row, sentence in enumerate(sentences):

@@ -154,13 +154,13 @@ def test_one_file_spreads_over_the_workers_and_survives_the_death_of_one(
     notes = tmp_path / "notes"
     notes.mkdir()
 
-    def parse_or_die(chunks, model, as_json):
+    def parse_or_die(chunks, *how):
         (notes / f"worker-{os.getpid()}").touch()
         is_late = any(getattr(chunk, "offset", 0) > 8000 for _, chunk in chunks)
         if is_late and not (notes / "killed").exists():
             (notes / "killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        results = ray_worker.parse_chunks([chunk for _, chunk in chunks], model, as_json=as_json)
+        results = ray_worker.parse_chunks([chunk for _, chunk in chunks], *how)
         return [(0, result) for result in results]
 
     monkeypatch.setattr("distill.integrations.ray_engine._parse_numbered", parse_or_die)

@@ -232,3 +232,18 @@ def test_an_answer_made_in_many_parts_is_whole_and_in_order(address, tmp_path):
     assert_valid(conllu, tmp_path)
     assert result(address, data=text, tokenizer="", output="plaintext") == text
     assert result(address, data=conllu, output="matxin").count("<corpus>") == 1
+
+
+def test_kept_columns_and_confidence_are_as_in_python(address):
+    given = "1\tIk\t_\tX\t_\t_\t0\t_\t_\tConfidence=0.10\n2\tslaap\t_\t_\t_\t_\t_\t_\t_\t_\n\n"
+    request = {"data": given, "tagger": "", "parser": "", "keep": "upos,head", "confidence": ""}
+    [found] = read(ask(address, "/process", urlencode(request).encode())["result"])
+    [expected] = distill.load("nl").reannotate(read(given), keep="upos,head")
+    assert (found[0].upos, found[0].head, found[1].head) == ("X", 0, 1)
+    assert found.words == read(expected.to_conllu(confidence=True))[0].words
+    assert found.comment("confidence") == f"{expected.confidence:.2f}"
+
+    request["data"] = given.replace("\t0\t", "\t1\t")
+    with pytest.raises(HTTPError) as refusal:
+        ask(address, "/process", urlencode(request).encode())
+    assert refusal.value.read().startswith(b"data:1: the heads form a cycle")

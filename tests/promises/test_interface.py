@@ -3,6 +3,7 @@
 To add what is new: python -m tests.promises.test_interface
 """
 
+import ast
 import dataclasses
 import inspect
 from importlib import import_module
@@ -17,7 +18,7 @@ from distill.cli.main import _app
 LISTED = Path(__file__).with_name("interface.txt")
 MEMBERS = {
     "InputError": [],
-    "Parser": ["parse", "parse_many", "parse_tokens"],
+    "Parser": ["parse", "parse_many", "parse_tokens", "reannotate"],
     "Sentence": [
         *("id", "text", "tokens", "root", "start", "end", "confidence"),
         *("__len__", "__iter__", "__getitem__", "head_of", "children", "subtree"),
@@ -89,8 +90,16 @@ def listed():
     return set(LISTED.read_text(encoding="utf-8").splitlines())
 
 
+def requirements(lines):
+    parts = (line.partition(" requires ") for line in lines)
+    return [(name, set(ast.literal_eval(names))) for name, found, names in parts if found]
+
+
 def test_all_that_is_listed_still_holds():
-    assert sorted(listed() - facts()) == []
+    assert sorted(line for line in listed() - facts() if " requires " not in line) == []
+    today = dict(requirements(facts()))
+    # To require less breaks no caller.
+    assert [name for name, names in requirements(listed()) if not today[name] <= names] == []
 
 
 def test_all_that_is_public_is_listed():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from distill.base.errors import InputError
+from distill.encoding.kept import check_kept, kept_columns
 from distill.integrations.service.models import ServedModel
 from distill.integrations.service.parts import Part, annotate_in_parts, read_parts
 from distill.integrations.service.reading import read_input, tokenize
@@ -12,6 +13,7 @@ from distill.integrations.service.scheduling import Work
 from distill.integrations.service.spooling import Spool
 from distill.integrations.service.writing import make_writer
 from distill.parsing.parser import Parser, numbered
+from distill.ud.confidence_marks import comments_without_confidence, misc_without_confidence
 from distill.ud.sentence import Sentence
 
 _COLUMNS = {"tagger": ("lemma", "upos", "xpos", "feats"), "parser": ("head", "deprel", "deps")}
@@ -25,8 +27,9 @@ async def process(
     if "data" not in parameters:
         raise InputError("this parameter is missing", "data")
     data, parser = parameters["data"], model.parser
-    writer = make_writer(parameters.get("output", "conllu"))
+    writer = make_writer(parameters.get("output", "conllu"), confidence="confidence" in parameters)
     steps = [step for step in _COLUMNS if parameters.get(step, "none") != "none"]
+    keep = _columns_to_keep(parameters, steps)
     if "tokenizer" in parameters:
         sentences = tokenize(data, parameters["tokenizer"], parser, work.checkpoint)
         if parameters.get("output") == "plaintext":
@@ -34,7 +37,7 @@ async def process(
     else:
         read = partial(read_input, data, parameters.get("input", "conllu"), parser.max_words)
         # Reading is quick, so a fault in the last line is found before anything is parsed.
-        async for _ in read_parts(work, read()):
+        async for _ in read_parts(work, _checked(read(), keep)):
             pass
         sentences = read()
 
@@ -48,11 +51,27 @@ async def process(
     await annotate_in_parts(
         work,
         numbered(sentences),
-        partial(_annotate, parser, steps),
+        partial(_annotate, parser, steps, keep),
         lambda part: add_to_result(writer.write(part)),
     )
     add_to_result(writer.finish())
     answer.write(ending.encode())
+
+
+def _columns_to_keep(parameters: Mapping[str, str], steps: Sequence[str]) -> frozenset[str]:
+    try:
+        keep = kept_columns(parameters.get("keep"))
+    except InputError as error:
+        raise InputError(error.cause, "keep") from None
+    if keep and ("tokenizer" in parameters or parameters.get("input", "conllu") != "conllu"):
+        raise InputError("needs CoNLL-U as data", "keep")
+    return keep if steps else frozenset()
+
+
+def _checked(sentences: Iterable[Sentence], keep: frozenset[str]) -> Iterator[Sentence]:
+    for sentence in sentences:
+        check_kept(sentence, keep, "data")
+        yield sentence
 
 
 def _without_last_space(sentences: Iterable[Sentence], text: str) -> Iterator[Sentence]:
@@ -65,15 +84,21 @@ def _without_last_space(sentences: Iterable[Sentence], text: str) -> Iterator[Se
         yield sentence
 
 
-def _annotate(parser: Parser, steps: Sequence[str], sentences: Part) -> Part:
+def _annotate(parser: Parser, steps: Sequence[str], keep: frozenset[str], sentences: Part) -> Part:
     """Columns that neither `tagger` nor `parser` is asked for stay as they came."""
     if not steps:
         return sentences
     columns = [column for step in steps for column in _COLUMNS[step]]
-    for sentence, parsed in zip(sentences, parser.reannotate(sentences), strict=True):
+    for sentence, parsed in zip(sentences, parser.reannotate(sentences, keep=keep), strict=True):
         for word, predicted in zip(sentence.words, parsed.words, strict=True):
             for column in columns:
                 setattr(word, column, getattr(predicted, column))
+            if "parser" in steps:
+                word.misc, word.confidence = (
+                    misc_without_confidence(word.misc),
+                    predicted.confidence,
+                )
         if "parser" in steps:
             sentence.empty_nodes = parsed.empty_nodes
+            sentence.comments = comments_without_confidence(sentence.comments)
     return sentences

@@ -12,8 +12,11 @@ _UDPIPE_ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
 
 
 class ConlluWriter:
+    def __init__(self, *, confidence: bool = False) -> None:
+        self._confidence = confidence
+
     def write(self, sentences: Sequence[Sentence]) -> str:
-        return "".join(sentence.to_conllu() for sentence in sentences)
+        return "".join(sentence.to_conllu(confidence=self._confidence) for sentence in sentences)
 
     def finish(self) -> str:
         return ""
@@ -25,6 +28,7 @@ class UDPipeWriter(ConlluWriter):
     def __init__(self, output_format: str) -> None:
         from ufal import udpipe
 
+        super().__init__()
         self._writer = udpipe.OutputFormat.newOutputFormat(output_format)
         if self._writer is None:
             known = "conllu, horizontal, vertical, plaintext, epe and matxin"
@@ -50,9 +54,9 @@ class UDPipeWriter(ConlluWriter):
         return self._writer.finishDocument()
 
 
-def make_writer(output_format: str) -> ConlluWriter:
+def make_writer(output_format: str, *, confidence: bool = False) -> ConlluWriter:
     if output_format in ("conllu", "conllu=v2"):
-        return ConlluWriter()
+        return ConlluWriter(confidence=confidence)
     return UDPipeWriter(output_format)
 
 
