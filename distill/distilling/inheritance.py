@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from distill.distilling.fitting import fit_linear, principal_directions, ridge
 from distill.distilling.narrowing import fit_diagonal_labels
@@ -21,7 +22,27 @@ _REUSE_GATE = 0.15  # a group's later layers start as a small correction
 _LAYERS_USED = 2 / 3  # of the teacher's: syntax is built in the lower ones
 
 
-@torch.no_grad()
+class TeacherView:
+    """The teacher on a sample, in one vocabulary. Students of any shape with it can share this.
+
+    It is most of the work of inheriting.
+    """
+
+    @torch.no_grad()
+    def __init__(
+        self, teacher: Network, spellings: Sequence[Sequence[int]], batches: Sequence[Batch[Tensor]]
+    ) -> None:
+        """`spellings` gives the teacher's pieces for each of a student's, as `batches` have."""
+        self.teacher = teacher
+        self.batches = batches
+        pieces = teacher.encoder.pieces.weight
+        self.table = torch.stack([pieces[list(ids)].mean(0) for ids in spellings])
+        self.trace = TeacherTrace(teacher.encoder, self.table, batches)
+        # By the teacher's depth, and whether positions are pieces. Fitting fills them as it goes.
+        self.head_importances: dict[tuple[int, bool], Tensor] = {}
+        self.neuron_importances: dict[tuple[int, bool], Tensor] = {}
+
+
 def inherit(
     student: Network,
     teacher: Network,
@@ -29,13 +50,23 @@ def inherit(
     batches: Sequence[Batch[Tensor]],
 ) -> None:
     """`spellings` gives the teacher's pieces for each of the student's, of which `batches` are."""
-    table = torch.stack([teacher.encoder.pieces.weight[list(ids)].mean(0) for ids in spellings])
-    fitter = _Fitter(student, TeacherTrace(teacher.encoder, table, batches), batches)
-    fitter.fit_embeddings(table)
+    inherit_from(student, TeacherView(teacher, spellings, batches))
+
+
+@torch.no_grad()
+def inherit_from(student: Network, view: TeacherView) -> None:
+    """Fit the student's weights.
+
+    Args:
+        student: A network with random weights.
+        view: The teacher, in this student's vocabulary.
+    """
+    fitter = _Fitter(student, view)
+    fitter.fit_embeddings(view.table)
     for depth in range(student.encoder.shape.layers):
         fitter.fit_layer(depth)
-    fitter.fit_head(teacher)
-    fit_diagonal_labels(student, teacher, batches)
+    fitter.fit_head(view.teacher)
+    fit_diagonal_labels(student, view.teacher, view.batches)
     _move_scale_into_gates(student.encoder)
 
 
@@ -60,14 +91,13 @@ def _excess_scale(output: nn.Linear, group: Group) -> Tensor:
 class _Fitter:
     """Fits the student from the bottom up, and keeps its states on the sample so far."""
 
-    def __init__(
-        self, student: Network, trace: TeacherTrace, batches: Sequence[Batch[Tensor]]
-    ) -> None:
+    def __init__(self, student: Network, view: TeacherView) -> None:
         self.student = student
         self.shape = shape = student.encoder.shape
-        self.trace = trace
-        self.sample = Sample(batches, on_pieces=True)
-        self.slots = Sample(batches, on_pieces=False)
+        self.view = view
+        self.trace = trace = view.trace
+        self.sample = Sample(view.batches, on_pieces=True)
+        self.slots = Sample(view.batches, on_pieces=False)
         self.states: list[Tensor] = []  # the student's, by batch
         self.by_layer: list[list[Tensor]] = []
         n_teacher = trace.encoder.shape.layers
@@ -107,13 +137,13 @@ class _Fitter:
         group_index, place_in_group = divmod(depth, self.shape.layers // self.shape.groups)
         reuses_matrices = place_in_group > 0
         source = self.sources[group_index]
-        heads = self._best_heads(source)
+        taught = self._teacher_heads(source)
         if reuses_matrices:
             layer.attention_gate.fill_(_REUSE_GATE)
             layer.feed_forward_gate.fill_(_REUSE_GATE)
         else:
-            self._fit_queries_keys_values(layer, group, source, heads)
-        self._fit_distances(layer, group, source, heads)
+            self._fit_queries_keys_values(layer, group, taught)
+        self._fit_distances(layer, group, taught)
         if not reuses_matrices:
             self._fit_outputs(layer, group, source)
         pairs = zip(self.states, self._paddings(), strict=True)
@@ -143,28 +173,49 @@ class _Fitter:
 
     def _best_heads(self, source: int) -> Tensor:
         """The teacher's heads that add most to its layer's output."""
+        known, key = self.view.head_importances, (source, self.sample.on_pieces)
+        if key not in known:
+            group, inputs = self.trace.encoder.group_of(source), self.trace.inputs[source]
+            pairs = list(zip(inputs, self.trace.paddings, strict=True))[::2]
+            pieces = Sample(self.sample.batches[::2], on_pieces=True)
+            context = pieces.rows([group.context(states, padding) for states, padding in pairs])
+            importance = self._importance(context, group.attention_output, inputs)
+            known[key] = importance.view(group.n_heads, -1).sum(dim=1)
+        return known[key].topk(self.shape.heads).indices
+
+    def _best_neurons(self, source: int) -> Tensor:
+        """The teacher's feed-forward neurons that add most to its layer's output."""
+        known, key = self.view.neuron_importances, (source, self.sample.on_pieces)
+        if key not in known:
+            group, inputs = self.trace.encoder.group_of(source), self.trace.attended[source]
+            neurons = group.activation(group.expand(self.sample.rows_of_pieces(inputs)))
+            known[key] = self._importance(neurons, group.contract, inputs)
+        return known[key].topk(min(self.shape.inner, len(known[key]))).indices
+
+    def _teacher_heads(self, source: int) -> list[Tensor]:
+        """Its best heads' queries, keys and values, by batch: [n_rows, n_pieces, 3 * hidden]."""
         group = self.trace.encoder.group_of(source)
-        pairs = list(zip(self.trace.inputs[source], self.trace.paddings, strict=True))[::2]
-        pieces = Sample(self.sample.batches[::2], on_pieces=True)
-        context = pieces.rows([group.context(states, padding) for states, padding in pairs])
-        importance = self._importance(context, group.attention_output, self.trace.inputs[source])
-        return importance.view(group.n_heads, -1).sum(dim=1).topk(self.shape.heads).indices
+        joined = group.query_key_value
+        outputs = torch.arange(len(joined.weight), device=joined.weight.device)
+        chosen = outputs.view(3, group.n_heads, -1)[:, self._best_heads(source)].flatten()
+        weight, bias = joined.weight[chosen], joined.bias[chosen]
+        return [functional.linear(states, weight, bias) for states in self.trace.inputs[source]]
 
     def _fit_queries_keys_values(
-        self, layer: GatedLayer, group: Group, source: int, heads: Tensor
+        self, layer: GatedLayer, group: Group, taught: Sequence[Tensor]
     ) -> None:
-        teacher_group = self.trace.encoder.group_of(source)
-        joined = teacher_group.query_key_value(
-            self.sample.rows_of_pieces(self.trace.inputs[source])
-        )
-        wanted = joined.unflatten(-1, (3, teacher_group.n_heads, -1))[:, :, heads].flatten(1)
+        wanted = self.sample.rows_of_pieces(taught)
         fit_linear(
             group.query_key_value, layer.attention_norm(self.sample.rows(self.states)), wanted
         )
 
-    def _fit_distances(self, layer: GatedLayer, group: Group, source: int, heads: Tensor) -> None:
+    def _fit_distances(self, layer: GatedLayer, group: Group, taught: Sequence[Tensor]) -> None:
         """Move the distance bias until each head looks as far and as near as the teacher's."""
-        theirs = [weights[:, heads] for weights in self.trace.attention(source)]
+        by_head = [  # each [3, n_rows, n_heads, n_pieces, head_size]
+            joined.unflatten(-1, (3, self.shape.heads, -1)).permute(2, 0, 3, 1, 4)
+            for joined in taught
+        ]
+        theirs = list(map(attention_weights, by_head, self.trace.paddings))
         if not self.sample.on_pieces:
             theirs = list(map(_between_slots, theirs, self.sample.batches))
         wanted = self._by_distance(layer, theirs)
@@ -184,14 +235,12 @@ class _Fitter:
         fit_linear(group.attention_output, context, self._target(attended) - states)
         states = states + group.attention_output(context)
 
-        teacher_group = self.trace.encoder.group_of(source)
-        neurons = teacher_group.expand(self.sample.rows_of_pieces(attended))
-        importance = self._importance(
-            teacher_group.activation(neurons), teacher_group.contract, attended
+        expand, best = self.trace.encoder.group_of(source).expand, self._best_neurons(source)
+        neurons = functional.linear(
+            self.sample.rows_of_pieces(attended), expand.weight[best], expand.bias[best]
         )
-        best = importance.topk(min(self.shape.inner, len(importance))).indices
         inputs = layer.feed_forward_norm(states)
-        fit_linear(group.expand, inputs, neurons[:, best])
+        fit_linear(group.expand, inputs, neurons)
         missing = self._target(self.trace.inputs[source + 1]) - states
         fit_linear(group.contract, group.activation(group.expand(inputs)), missing)
 

@@ -1,0 +1,27 @@
+import torch
+
+from distill.distilling.inheritance import TeacherView, inherit_from
+from distill.distilling.student_start import blank_student, inherit_weights
+from distill.distilling.vocabulary import spell_pieces
+from distill.formats.recipes import StudentRecipe
+from distill.model.checkpoint import Checkpoint
+from tests import tiny
+
+
+def test_students_that_share_a_view_start_as_they_would_alone(tiny_run, dev_sentences):
+    teacher = Checkpoint.load(tiny_run / "teacher")
+    sample = [sentence.forms for sentence in dev_sentences]
+    spellings = spell_pieces(teacher.splitter.tokenizer, teacher.splitter.tokenizer)
+    view = None
+    for change in ({}, {"hidden": 16, "inner": 24, "piece_layers": 4}, {"groups": 4, "inner": 200}):
+        recipe = StudentRecipe.load(settings=tiny.STUDENT | change)
+        sharing, alone = (
+            blank_student(teacher.folder, recipe, teacher, teacher.splitter) for _ in range(2)
+        )
+        alone.network.load_state_dict(sharing.network.state_dict())
+        batches = [sharing.network.tensors(batch) for _, batch in sharing.batches(sample)]
+        view = view or TeacherView(teacher.network, spellings, batches)
+        inherit_from(sharing.network, view)
+        inherit_weights(alone, teacher, sample)
+        weights = sharing.network.state_dict(), alone.network.state_dict()
+        torch.testing.assert_close(*weights, atol=1e-3, rtol=1e-3)  # their batches may differ
