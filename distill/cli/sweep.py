@@ -5,7 +5,10 @@ from typer import Option
 
 import distill
 from distill.cli import options
+from distill.formats.front import read_front
 from distill.formats.recipes import parse_settings
+from distill.reporting.pages import markdown_page
+from distill.search.front_page import front_summary
 
 
 def command(
@@ -18,10 +21,21 @@ def command(
     ] = None,
     time_budget: options.TimeBudget = None,
     trial_time: Annotated[
-        str | None, Option(metavar="TIME", help="For each trial: 3m, or its part of the budget.")
+        str | None,
+        Option(metavar="TIME", help="For each trial, instead of its part of the budget."),
     ] = None,
     trial_words: Annotated[
         int | None, Option(metavar="N", help="Give trials equal words instead of equal time.")
+    ] = None,
+    rounds: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="After the first, the best train on: up to 3, or 1 if trials have a given length.",
+        ),
+    ] = None,
+    student_budget: Annotated[
+        str | None, Option(metavar="TIME", help="For training the chosen student fully: 1h.")
     ] = None,
     space: Annotated[
         Path | None, Option(metavar="FILE", help="A TOML file of ranges, or of a fixed grid.")
@@ -44,7 +58,7 @@ def command(
 
     \b
     distill sweep --teacher runs/nl --treebank UD_Dutch-Alpino --labels runs/nl/labels \\
-        --out runs/sweep --trials 20 --max-size 6
+        --out runs/sweep --time-budget 1h --max-size 6
     """
     folder = distill.sweep(
         teacher=teacher,
@@ -55,6 +69,8 @@ def command(
         time_budget=time_budget,
         trial_time=trial_time,
         trial_words=trial_words,
+        rounds=rounds,
+        student_budget=student_budget,
         space=space,
         max_size=max_size,
         min_speed=min_speed,
@@ -66,4 +82,4 @@ def command(
         split=split,
         encoding=encoding,
     )
-    print((folder / "front.md").read_text(encoding="utf-8"), end="")
+    print(markdown_page(front_summary(read_front(folder).model_dump())), end="")

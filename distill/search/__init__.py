@@ -1,1 +1,1 @@
-"""The sweep: its space, study, trials, workers and front."""
+"""The sweep: its space, rounds, study, trials, workers and front."""

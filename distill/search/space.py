@@ -65,9 +65,9 @@ class SearchSpace:
         def recipe(name: Any, key: str, stored: RecipeRecord | None) -> RecipeRecord:
             if not isinstance(name, str):
                 raise refuse(f"{key}: {name!r} is not the name of a recipe or a file", key)
-            is_named = name in recipe_names("students")
-            source = name if is_named else path.parent / name
-            return StudentRecipe.choose(source, settings, stored)
+            if stored and not file:  # the default space is ours, so the user has changed nothing
+                return stored
+            return StudentRecipe.choose(_source(name, path.parent), settings, stored)
 
         version = written.get("format_version", SPACE_FORMAT)
         if type(version) is not int or version < 1:
@@ -97,11 +97,14 @@ class SearchSpace:
         base = recipe(written.get("base", "default"), "base", begun.base if begun else None)
         stored = begun.named if begun else {}
         names = written.get("recipes")
-        if names is None:
+        if not file and not begun:
+            names = _those_that_take(settings, names, path.parent)
+        elif names is None or not file:
             if begun:
                 names = list(stored)
             else:
-                names = [] if is_grid else _shipped_recipes_that_take(settings)
+                shipped = list(dict.fromkeys([*_FIRST, *recipe_names("students")]))
+                names = [] if is_grid else _those_that_take(settings, shipped, path.parent)
         if not isinstance(names, list):
             raise refuse('recipes should be a list, such as ["default"]', "recipes")
         named = {str(name): recipe(name, "recipes", stored.get(str(name))) for name in names}
@@ -159,14 +162,18 @@ class SearchSpace:
         }
 
 
-def _shipped_recipes_that_take(settings: Settings) -> list[str]:
-    """One that shares its layers, say, cannot have every depth."""
-    names = []
-    for name in dict.fromkeys([*_FIRST, *recipe_names("students")]):
+def _source(name: str, folder: Path) -> str | Path:
+    return name if name in recipe_names("students") else folder / name
+
+
+def _those_that_take(settings: Settings, names: Any, folder: Path) -> list[str]:
+    """Of shipped recipes. One that shares its layers, say, cannot have every depth."""
+    fitting = []
+    for name in names:
         with suppress(InputError):
-            StudentRecipe.load(name, settings)
-            names.append(name)
-    return names
+            StudentRecipe.load(_source(name, folder), settings)
+            fitting.append(name)
+    return fitting
 
 
 def _distribution(key: str, values: Any, *, is_grid: bool) -> BaseDistribution:

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +16,13 @@ from optuna.trial import FrozenTrial, TrialState
 from distill.base.errors import InputError
 from distill.base.writing import check_writable, remove_leftovers
 from distill.formats.folders import FORMAT_VERSION, Stored
+from distill.formats.front import SWEEP_RECORD
 from distill.formats.migrations import migrate_study_recipe
 from distill.formats.recipes import StudentRecipe
 from distill.jobs.job import LOCK, contents_of
 from distill.jobs.record import LabelsRecord, refuse_changes, refuse_other_labels
 from distill.search.space import SearchSpace, SpaceRecipes
+from distill.search.standings import History, RoundRecord, Standings, round_key
 from distill.search.storage import open_storage, without_password
 
 JOURNAL = "study.log"
@@ -30,7 +32,6 @@ OBJECTIVES: dict[str, Literal["minimize", "maximize"]] = {
     "words/s": "maximize",
 }
 
-_FOLDER_RECORD = "sweep.json"
 _RANDOM_TRIALS = 10  # before the sampler starts to learn; the named recipes count
 _SECONDS_TO_MARK = 2  # between making a trial and marking it with its output folder
 
@@ -44,14 +45,35 @@ class _OutputFolder(Stored):
 
 @dataclass
 class Claim:
-    """A trial that this worker alone is working on."""
+    """One round of a trial, which this worker alone is working on."""
 
-    trial: optuna.Trial
+    number: int  # the trial's
+    round: int
     folder: Path
+    record: RoundRecord
+    trial: optuna.Trial | None  # in the first round; after it, Optuna's trial is finished
 
 
 def holds_study(out: Path) -> bool:
-    return (out / _FOLDER_RECORD).exists()
+    return (out / SWEEP_RECORD).exists()
+
+
+def teacher_of_study(out: Path, storage: str | None, name: str) -> str | None:
+    """The identity of the teacher that a study began with, or None if it has not begun."""
+    place = storage or str(out / JOURNAL)
+    if "://" not in place and not Path(place).is_file():
+        return None
+    try:
+        study = optuna.load_study(study_name=name, storage=open_storage(place))
+    except KeyError:
+        return None
+    identity: str | None = study.user_attrs.get("settings", {}).get("--teacher")
+    return identity
+
+
+def trial_folder(number: int) -> Path:
+    """Within the sweep's folder."""
+    return Path("trials", str(number))
 
 
 class SharedStudy:
@@ -71,8 +93,8 @@ class SharedStudy:
         with self.alone():
             remove_leftovers(out)
             if not holds_study(out):
-                _OutputFolder(identity=uuid.uuid4().hex, study=name).write(out / _FOLDER_RECORD)
-            self._home = _OutputFolder.read(out / _FOLDER_RECORD)
+                _OutputFolder(identity=uuid.uuid4().hex, study=name).write(out / SWEEP_RECORD)
+            self._home = _OutputFolder.read(out / SWEEP_RECORD)
             refuse_changes({"--study": self._home.study}, {"--study": name}, out)
             if not storage:
                 self._storage = open_storage(str(out / JOURNAL))
@@ -129,8 +151,31 @@ class SharedStudy:
         begun = LabelsRecord.model_validate(self.settle("labels", labels.model_dump()))
         refuse_other_labels(begun, labels, self._place)
 
-    def seconds_spent(self) -> float:
-        return sum(trial.user_attrs.get("seconds", 0) for trial in self.study.get_trials(False))
+    def check_rounds(self, asked: int | None) -> None:
+        """A study may be given more rounds, but not fewer."""
+        standings = self.standings()
+        rounds = standings.attributes.get("rounds", 1)
+        if asked is None or asked == rounds:
+            return
+        if asked < rounds:
+            self.check({"--rounds": rounds}, {"--rounds": asked})
+        if any(one.results[0].training_seconds is None for one in standings.through(1)):
+            cause = "has trials of an earlier release, which cannot go on to another round"
+            raise InputError(f"{cause}; leave out --rounds, or name another --out", self._place)
+
+    def settle_rounds(self, planned: int, *, asked: int | None) -> int:
+        """Its number of rounds. One that has trials and names none is of format 1, and has one."""
+        if asked:
+            self.study.set_user_attr("rounds", asked)
+        rounds: int = self.settle("rounds", 1 if self.study.get_trials(False) else planned)
+        return rounds
+
+    def standings(self) -> Standings:
+        return Standings.read(self.study)
+
+    def is_here(self, history: History) -> bool:
+        """Whether this output folder has the trial's files."""
+        return history.trial.user_attrs.get("home") == self._home.identity
 
     @contextmanager
     def claim(self, *, most: float, n_points: float) -> Iterator[Claim | None]:
@@ -146,9 +191,47 @@ class SharedStudy:
             trial_id = self._storage.get_trial_id_from_study_id_trial_number(self._id, number)
             trial = optuna.Trial(self.study, trial_id)
             trial.set_user_attr("home", self._home.identity)
-            yield Claim(trial, self._folder(number))
+            record = RoundRecord.model_validate(trial.user_attrs)
+            yield Claim(number, 1, self._folder(number), record, trial)
         finally:
             lock.release()
+
+    @contextmanager
+    def claim_later(self, round_number: int, wanted: Sequence[History]) -> Iterator[Claim | None]:
+        """This round of the first of these trials that is here, and that no one is working on."""
+        for history in filter(self.is_here, wanted):
+            number = history.trial.number
+            if lock := self._lock(number):
+                try:
+                    stored = self.study.user_attrs.get(round_key(number, round_number), {})
+                    record = RoundRecord.model_validate(stored)
+                    if record.outcome is None:  # or it ended just now
+                        remove_leftovers(self._folder(number))
+                        yield Claim(number, round_number, self._folder(number), record, None)
+                        return
+                finally:
+                    lock.release()
+        yield None
+
+    def save(self, claim: Claim) -> None:
+        """Store the claim's record as it is now."""
+        fields = claim.record.model_dump(exclude_none=True)
+        if claim.trial is None:
+            self.study.set_user_attr(round_key(claim.number, claim.round), fields)
+            return
+        stored = claim.trial.user_attrs
+        for key, value in fields.items():
+            if stored.get(key) != value:
+                claim.trial.set_user_attr(key, value)
+
+    def finish(self, claim: Claim, state: TrialState) -> None:
+        """The sampler learns from the first round alone, in which all trials get the same."""
+        self.save(claim)
+        if claim.trial:
+            result, values = claim.record.result, None
+            if result and state == TrialState.COMPLETE:
+                values = [result.LAS, result.size_mib, result.words_per_s]
+            self.study.tell(claim.trial, values, state)
 
     def choose(self, trial: optuna.Trial, space: SearchSpace, seed: int) -> StudentRecipe:
         """The trial's number decides what it is, so no two workers try one recipe or grid point."""
@@ -213,7 +296,7 @@ class SharedStudy:
         return self.study.get_trials(False, states=[TrialState.RUNNING])
 
     def _folder(self, number: int) -> Path:
-        return self._out / "trials" / str(number)
+        return self._out / trial_folder(number)
 
     def _lock(self, number: int) -> FileLock | None:
         self._folder(number).mkdir(parents=True, exist_ok=True)

@@ -18,27 +18,33 @@ from distill.base.errors import InputError
 from distill.base.signals import sigterm_as_interrupt
 from distill.data.corpus import Corpus
 from distill.data.held_out import HeldOut, for_training
+from distill.distilling.earlier_teachers import find_teacher_of, mark_in_use
 from distill.distilling.label_cache import LabelCache
 from distill.distilling.label_jobs import label_request, label_text
 from distill.distilling.student_data import StudentData, load_like_teacher, warn_of_no_corpus
 from distill.formats.finding import find_teacher
 from distill.formats.folders import read_config
-from distill.formats.recipes import Settings
-from distill.jobs.budget import SWEEP_LABEL_SHARE, check_sweep_budget, trial_seconds
+from distill.formats.recipes import Settings, StudentRecipe
+from distill.jobs.budget import SWEEP_LABEL_SHARE
 from distill.jobs.command_line import command_line
 from distill.jobs.job import open_job
 from distill.jobs.own_files import check_results
-from distill.jobs.progress import say
+from distill.jobs.progress import activity, say
 from distill.model.devices import choose_device
-from distill.search.front import FRONT_FILES, write_front
+from distill.search.front import FRONT_FILES, FullTraining, write_front
+from distill.search.plan import GROWTH, MOST_ROUNDS, Plan, check_budget, divide_budget
+from distill.search.rounds import Rounds
 from distill.search.space import SearchSpace
-from distill.search.study import SharedStudy, holds_study
+from distill.search.study import SharedStudy, holds_study, teacher_of_study
+from distill.search.timing import REFERENCE_SHAPE, Timer
 from distill.search.trial import TrialRunner
 from distill.search.worker import Worker
 
 _TRIALS = 20
+_STUDENT_BUDGET = "1h"
 
 
+@activity("sweep: getting ready")
 def sweep(
     *,
     teacher: str | Path,
@@ -49,6 +55,8 @@ def sweep(
     time_budget: Duration = None,
     trial_time: Duration = None,
     trial_words: int | None = None,
+    rounds: int | None = None,
+    student_budget: Duration = None,
     space: str | Path | None = None,
     max_size: float | None = None,
     min_speed: float | None = None,
@@ -60,7 +68,7 @@ def sweep(
     split: str | None = None,
     encoding: str | None = None,
 ) -> Path:
-    """Train students of many shapes, and write the Pareto front into `out`, which is returned.
+    """Train students of many shapes in rounds, and write their Pareto front. Returns `out`.
 
     Args:
         teacher: A finished teacher's folder, or that of a run.
@@ -70,8 +78,13 @@ def sweep(
         labels: A folder that `label` filled. Without one, the treebank alone is labelled.
         trials: How many to train. By default 20, a grid's points, or what the budget allows.
         time_budget: The running time of all workers together, as `45m`, `1h30m` or seconds.
-        trial_time: How long each trial trains. By default 3 minutes, or its part of the budget.
-        trial_words: Give each trial this many words instead of equal time.
+        trial_time: How long each trial trains in the first round. By default, its part of
+            the budget.
+        trial_words: Give each trial this many words in the first round, instead of equal time.
+        rounds: After the first, the best students of each size and speed train on. By default
+            3, or fewer for few trials or little time, and 1 with `trial_time` or `trial_words`.
+        student_budget: The time that you mean to give the student that you choose, for the
+            commands on the front. By default an hour.
         space: A TOML file of ranges, a grid, or a list of recipes.
         max_size: Reject parsers of more MiB.
         min_speed: Reject parsers of fewer words a second.
@@ -86,22 +99,24 @@ def sweep(
     """
     clock = Clock(parse_duration(time_budget))
     seconds = parse_duration(trial_time, "--trial-time")
+    student_seconds = parse_duration(student_budget or _STUDENT_BUDGET, "--student-budget")
     limits = {"--max-size": max_size, "--min-speed": min_speed}
-    for flag, value in {"--trials": trials, "--trial-words": trial_words, **limits}.items():
-        if value is not None and not 0 < value < math.inf:
-            raise InputError(f"must be more than 0, not {value}", flag)
+    _check_numbers({"--trials": trials, "--trial-words": trial_words, **limits}, rounds)
     if trial_words and trial_time:
         raise InputError("trials get equal time or equal words, not both", "--trial-words")
     out, torch_device = Path(out), choose_device(device)
+    storage = str(storage) if storage else None
     folder, config = find_teacher(teacher)
+    if config.earlier_identities:  # a study goes on with the teacher that it began with
+        folder, config = find_teacher_of(teacher, teacher_of_study(out, storage, study))
     searched = SearchSpace.load(space, settings or {})  # refuses a bad one before any work
     most = trials or (math.inf if clock.is_limited or searched.is_grid else _TRIALS)
     if not (trial_time or trial_words or holds_study(out)):
-        check_sweep_budget(clock, min(most, searched.n_points))
+        check_budget(clock.budget, min(most, searched.n_points), rounds)
     gold, split = load_like_teacher(treebank, config, split=split, encoding=encoding)
     without_test = for_training(replace(gold, test=[]), teacher=folder)
     data = StudentData(folder, without_test, split, HeldOut.of(treebank=gold, teacher=folder))
-    cache = LabelCache.open(Path(labels), config.identity) if labels else None
+    cache = LabelCache.of_teacher(Path(labels), config) if labels else None
     asked = {
         "--teacher": config.identity,
         "--treebank": gold.label,
@@ -112,8 +127,18 @@ def sweep(
         "--trial-words": trial_words,
         **limits,
     }
+    command = command_line(
+        "sweep",
+        settings,
+        time_budget=time_budget,
+        teacher=teacher,
+        treebank=treebank,
+        labels=labels,
+        space=space,
+        seed=seed,
+    )
     with sigterm_as_interrupt(), _quiet_optuna():
-        shared = SharedStudy(out, str(storage) if storage else None, study, asked)
+        shared = SharedStudy(out, storage, study, asked)
         with shared.alone():
             check_results(out, FRONT_FILES)
             begun = shared.settle_recipes(searched.recipes)
@@ -121,52 +146,81 @@ def sweep(
             shared.check_recipes(begun, searched.recipes)
             if cache:
                 shared.check_labels(cache.record())
+            shared.check_rounds(rounds)
+            if trial_time and "trial_seconds" in shared.study.user_attrs:
+                stored = shared.study.user_attrs["trial_seconds"]
+                shared.check({"--trial-time": stored}, {"--trial-time": seconds})
+            mark_in_use(folder, config)
             say(*gold.file_lists)
             if cache is None:
                 cache = _label_treebank(data, out / "labels", clock, seed, torch_device)
-            runner = TrialRunner(replace(data, cache=cache), out / "reference", seed, torch_device)
-            _measure_baselines(shared, runner)
-        clock.charge(shared.seconds_spent())
+            runner = TrialRunner(replace(data, cache=cache), cache, seed, torch_device, command)
+            timer = Timer(out / "reference", gold.dev)
+            _measure_baselines(shared, runner, timer)
+            budget = clock.budget - shared.settle("setup_seconds", clock.spent)
+            n_trials = min(most, searched.n_points)
+            plan = _settle_plan(shared, budget, n_trials, rounds, seconds, trial_words)
 
-        if not trial_words:
-            wanted = seconds if trial_time else trial_seconds(clock, min(most, searched.n_points))
-            seconds = shared.settle("trial_seconds", wanted)
-            if trial_time:
-                shared.check({"--trial-time": seconds}, {"--trial-time": wanted})
-        command = command_line(
-            "sweep",
-            settings,
-            time_budget=time_budget,
-            teacher=teacher,
-            treebank=treebank,
-            labels=labels,
-            space=space,
-            seed=seed,
-        )
-        worker = Worker(
-            shared, runner, searched, seconds, trial_words, max_size, min_speed, command
-        )
-        worker.work(most, clock)
+        worker = Worker(shared, runner, timer, searched, max_size, min_speed)
+        progress = Rounds(shared, worker, plan, most, budget)
+        with activity("sweep: waiting for another worker's trial"):
+            progress.work()
 
-        inputs = ["--teacher", teacher, "--labels", cache.folder]
+        inputs = ["--teacher", teacher, "--labels", labels or cache.folder]
         for source in as_list(treebank):
             inputs += ["--treebank", source]
         if split != config.treebank.split_shares:
             inputs += ["--split", split]
         if encoding:
             inputs += ["--encoding", encoding]
+        full_training = FullTraining(shlex.join(map(str, inputs)), student_seconds)
         with shared.alone():
-            write_front(shared.study, out, gold.name, shlex.join(map(str, inputs)))
+            write_front(shared, out, gold, full_training, trials_asked=trials, notes=progress.notes)
     return out
 
 
-def _measure_baselines(shared: SharedStudy, runner: TrialRunner) -> None:
-    runner.write_reference()
+def _check_numbers(numbers: dict[str, float | None], rounds: int | None) -> None:
+    for flag, value in (numbers | {"--rounds": rounds}).items():
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"must be more than 0, not {value}", flag)
+    if rounds and rounds > MOST_ROUNDS:
+        cause = (
+            f"must be at most {MOST_ROUNDS}, since each makes the training {GROWTH} times as long"
+        )
+        raise InputError(cause, "--rounds")
+
+
+def _measure_baselines(shared: SharedStudy, runner: TrialRunner, timer: Timer) -> None:
+    if not timer.reference.exists():
+        runner.write_untrained(StudentRecipe.load(settings=REFERENCE_SHAPE), timer.reference)
     if "teacher_scores" not in shared.study.user_attrs:
-        shared.settle("teacher_scores", runner.teacher_scores())
+        with activity("sweep: scoring the teacher on dev"):
+            shared.settle("teacher_scores", runner.teacher_scores())
     if "reference" not in shared.study.user_attrs:
         machine = {"hardware": hardware(), "threads": available_cores()}
-        shared.settle("reference", {"words_per_s": runner.reference_speed(), **machine})
+        shared.settle("reference", {"words_per_s": timer.reference_speed(), **machine})
+
+
+def _settle_plan(
+    shared: SharedStudy,
+    budget: float,
+    n_trials: float,
+    rounds: int | None,
+    trial_seconds: float,
+    trial_words: int | None,
+) -> Plan:
+    """A study keeps the plan that it began with, but for a larger number of `rounds`."""
+    is_length_given = bool(trial_words) or math.isfinite(trial_seconds)
+    if is_length_given:
+        planned_rounds, seconds = rounds or 1, trial_seconds
+    else:
+        planned_rounds, seconds = divide_budget(budget, n_trials, rounds)
+    return Plan(
+        rounds=shared.settle_rounds(planned_rounds, asked=rounds),
+        seconds=None if trial_words else shared.settle("trial_seconds", seconds),
+        words=trial_words,
+        may_stretch=not is_length_given,
+    )
 
 
 def _label_treebank(

@@ -1,32 +1,34 @@
-"""Taking a sweep's trials one by one, and telling the study how each ended."""
+"""Doing one round of one trial, and telling the study how it ended."""
 
-import logging
-import math
 import secrets
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median, stdev
 
+import optuna
 from optuna.trial import TrialState
 
-from distill.base.clock import Clock, format_duration
+from distill.base.clock import Clock
 from distill.base.errors import InputError
 from distill.base.files import folder_size_mib
 from distill.distilling.student_start import student_shape
 from distill.formats.folders import JOB, read_config
 from distill.formats.recipes import StudentRecipe
 from distill.jobs.job import seconds_spent_in
-from distill.jobs.progress import say
+from distill.jobs.progress import activity, say
 from distill.reporting.complexity import Dimensions
+from distill.reporting.parameters import count_parameters
+from distill.search.noise import las_noise
 from distill.search.space import SearchSpace
+from distill.search.standings import Result
 from distill.search.study import Claim, SharedStudy
-from distill.search.trial import TrialRunner
+from distill.search.timing import Timer
+from distill.search.trial import PARSER, Effort, TrialRunner, job_folder
 from distill.training.finishing import remove_checkpoint
 
-logger = logging.getLogger(__name__)
-
-_MOST_REJECTIONS = 60  # in a row
 _MOST_KILLS = 5  # without a save between them
+_SECONDS_WORTH_AN_INT8_CHECK = 120  # of training; the check can take half a minute
 _SPEED_ALLOWANCE = 1.15  # an untrained parser tries more lemma rules
 
 
@@ -38,135 +40,130 @@ class _RejectedError(Exception):
 class Worker:
     shared: SharedStudy
     runner: TrialRunner
+    timer: Timer
     space: SearchSpace
-    seconds: float
-    words: int | None
     max_size: float | None
     min_speed: float | None
-    command: str
 
-    def work(self, most: float, clock: Clock) -> None:
-        each = f"{self.words:,} words" if self.words else format_duration(self.seconds)
-        n_trials = min(most, self.space.n_points)
-        until = f"{n_trials} trials" if math.isfinite(n_trials) else "trials"
-        budget = f", within {format_duration(clock.left)}" if clock.is_limited else ""
-        say(f"sweep: {until} of {each} each{budget}")
-        n_rejected = 0
-        while n_rejected < _MOST_REJECTIONS or self.space.is_grid:
-            has_time = clock.left > self._usual_seconds() / 2
-            with self.shared.claim(
-                most=most if has_time else 0, n_points=self.space.n_points
-            ) as claim:
-                if claim is None:
-                    if not has_time:
-                        self._warn_of_missing_trials(most)
-                    return
-                n_rejected = n_rejected + 1 if self._run(claim) == TrialState.PRUNED else 0
-        logger.warning("%d shapes in a row were rejected, so the sweep stops.", n_rejected)
-
-    def _warn_of_missing_trials(self, most: float) -> None:
-        trials = self.shared.study.get_trials(False)
-        n_rejected = sum(trial.state == TrialState.PRUNED for trial in trials)
-        n_done, n_wanted = len(trials) - n_rejected, min(most, self.space.n_points - n_rejected)
-        if n_done < n_wanted < math.inf:
-            message = "The budget ran out after %d of %d trials; a larger one adds the rest."
-            logger.warning(message, n_done, n_wanted)
-
-    def _usual_seconds(self) -> float:
-        """Of a trial. Minus infinity before the first, which is run even if no time is left."""
-        trials = self.shared.study.get_trials(False)
-        times = [
-            trial.user_attrs["seconds"] for trial in trials if trial.state == TrialState.COMPLETE
-        ]
-        if times:
-            return sum(times) / len(times)
-        return 0 if trials else -math.inf
-
-    def _run(self, claim: Claim) -> TrialState:
-        trial, clock, values = claim.trial, Clock(), None
-        checkpoint = claim.folder / "student"
-        saved = seconds_spent_in(checkpoint)
-        clock.charge(saved)
-        has_advanced = saved > trial.user_attrs.get("started_from", 0)
-        n_kills = 0 if has_advanced else trial.user_attrs.get("kills", 0)
-        trial.set_user_attr("started_from", saved)
-        trial.set_user_attr("kills", n_kills + 1)  # taken back, unless this process dies
+    def run(self, claim: Claim, effort: Effort, *, is_last_round: bool) -> TrialState:
+        """A fault of the trial's own ends that trial alone."""
+        record, clock = claim.record, Clock()
+        name = f"trial {claim.number}" + (f", round {claim.round}" if claim.round > 1 else "")
+        saved = seconds_spent_in(job_folder(claim.folder, claim.round))
+        clock.charge(max(saved, record.seconds))
+        n_kills = 0 if saved > record.started_from else record.kills
+        record.started_from = saved
+        record.kills = n_kills + 1  # taken back, unless this process dies
+        self.shared.save(claim)
         try:
             if n_kills >= _MOST_KILLS:
                 raise InputError(f"its worker was killed {n_kills} times; memory may be too small")
-            values = self._train(claim, self._choose(claim, is_new=not (checkpoint / JOB).exists()))
+            with activity(f"{name}: preparing and measuring its student"):
+                result = record.result or self._train(claim, effort, carefully=is_last_round)
             state = TrialState.COMPLETE
-            outcome = "dev LAS {:.2f}, {:.1f} MiB, {:,.0f} words/s".format(*values)
+            outcome = (
+                f"dev LAS {result.LAS:.2f}, {result.size_mib:.1f} MiB, "
+                f"{result.words_per_s:,.0f} words/s"
+            )
         except _RejectedError as error:
-            state, outcome = TrialState.PRUNED, f"rejected: {error}"
+            state, outcome, result = TrialState.PRUNED, f"rejected: {error}", None
         except Exception as error:
             if isinstance(error, OSError) or isinstance(error.__cause__, OSError):
                 raise  # the disk's fault, not the trial's: the same command will resume it
             cause = error.cause if isinstance(error, InputError) else repr(error)
-            state, outcome = TrialState.FAIL, f"failed: {cause}"
+            state, outcome, result = TrialState.FAIL, f"failed: {cause}", None
         finally:
-            trial.set_user_attr("kills", n_kills)
-        trial.set_user_attr("outcome", outcome)
-        trial.set_user_attr("seconds", round(clock.spent, 1))
-        remove_checkpoint(checkpoint)
-        self.shared.study.tell(trial, values, state)
-        say(f"trial {trial.number}: {outcome}")
+            record.kills = n_kills
+            self.shared.save(claim)
+        record.result, record.seconds = result, round(clock.spent, 1)
+        self.shared.save(claim)  # from here on, a kill costs no training and leaves no files
+        remove_checkpoint(job_folder(claim.folder, claim.round))
+        record.outcome = outcome
+        self.shared.finish(claim, state)
+        say(f"{name}: {outcome}")
         return state
 
-    def _choose(self, claim: Claim, *, is_new: bool) -> StudentRecipe:
-        teacher = read_config(self.runner.data.teacher).encoder
+    def _train(self, claim: Claim, effort: Effort, *, carefully: bool) -> Result:
+        history, parser = self.shared.standings().histories[claim.number], claim.folder / PARSER
+        if claim.trial:
+            recipe = self._choose(claim.trial, claim.folder)
+            before = Result(LAS=0, size_mib=0, words_per_s=0)
+        else:
+            recipe = StudentRecipe.load(settings=history.trial.user_attrs["recipe"])
+            before = history.results[-1]
+        claim.record.labelled_words = self.runner.data.cached_words()
+        earlier_words = before.trained_words or 0
+        model = self.runner.train(
+            recipe, claim.folder, claim.round, effort, earlier_words=earlier_words
+        )
+        seconds = seconds_spent_in(job_folder(claim.folder, claim.round))
+        claim.record.training_seconds = round(seconds, 3)
+        model.config.teacher_scores = self.shared.study.user_attrs["teacher_scores"]
+
+        check_int8 = carefully and seconds >= _SECONDS_WORTH_AN_INT8_CHECK
+        correct = self.runner.export(model, parser, las_to_reach=before.LAS, check_int8=check_int8)
+        if correct is None:
+            say(f"trial {claim.number}: this round lowered its dev LAS, so its parser stays")
+            correct = before.correct_by_sentence()
+        config, speeds = read_config(parser), self._speeds(parser, carefully=carefully)
+        lengths = [len(sentence.words) for sentence in self.runner.data.treebank.dev]
+        result = Result(
+            LAS=config.scores["LAS"],
+            size_mib=round(folder_size_mib(parser), 3),
+            words_per_s=round(median(speeds)),
+            words_per_s_spread=round(stdev(speeds)) if len(speeds) > 1 else None,
+            LAS_noise=round(las_noise(correct, lengths), 2),
+            correct_words=" ".join(map(str, correct)),
+            parameters=count_parameters(config),
+            training_seconds=round((before.training_seconds or 0) + seconds, 3),
+            trained_words=model.config.trained_words,
+        )
+        if claim.trial:
+            self._faults(claim.trial, result.size_mib, result.words_per_s)
+        return result
+
+    def _choose(self, trial: optuna.Trial, folder: Path) -> StudentRecipe:
         try:
-            recipe = self.shared.choose(claim.trial, self.space, self.runner.seed)
-            student_shape(recipe, teacher)
+            recipe = self.shared.choose(trial, self.space, self.runner.seed)
+            student_shape(recipe, self.runner.teacher.config.encoder)
         except InputError as error:
             raise _RejectedError(error.cause) from None
-        if not (is_new and (self.max_size or self.min_speed)):
+        has_begun = (job_folder(folder, 1) / JOB).exists()
+        if has_begun or not (self.max_size or self.min_speed):
             return recipe
         layers = Dimensions(0, 0, recipe.hidden, recipe.inner, recipe.layers, recipe.groups)
         int8_mib = layers.sizes()["total_mib"] / 4  # of the layers alone, which costs no export
-        faults = self._faults(claim, int8_mib, None, "at least ")
+        faults = self._faults(trial, int8_mib, None, "at least ")
         if not faults:
-            faults = self._faults(claim, *self._measure_untrained(claim, recipe))
+            faults = self._faults(trial, *self._measure_untrained(recipe, folder))
         if faults:
             raise _RejectedError(faults)
         return recipe
 
-    def _measure_untrained(self, claim: Claim, recipe: StudentRecipe) -> tuple[float, float | None]:
+    def _measure_untrained(self, recipe: StudentRecipe, folder: Path) -> tuple[float, float | None]:
         """Its size and, if there is a limit on that, its speed."""
         prefix = f".tmp-{secrets.token_hex(4)}-"  # `remove_leftovers` knows these, after a kill
-        with tempfile.TemporaryDirectory(prefix=prefix, dir=claim.folder) as scratch:
-            parser = Path(scratch, "parser")
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=folder) as scratch:
+            parser, speed = Path(scratch, PARSER), None
             self.runner.write_untrained(recipe, parser)
-            speed = _SPEED_ALLOWANCE * self._speed(parser) if self.min_speed else None
+            if self.min_speed:
+                speed = _SPEED_ALLOWANCE * median(self._speeds(parser, carefully=False))
             return folder_size_mib(parser), speed
 
-    def _train(self, claim: Claim, recipe: StudentRecipe) -> list[float]:
-        claim.trial.set_user_attr("labelled_words", self.runner.data.cached_words())
-        parser = self.runner.train(
-            recipe,
-            claim.folder,
-            seconds=self.seconds,
-            words=self.words,
-            teacher_scores=self.shared.study.user_attrs["teacher_scores"],
-            command=self.command,
-        )
-        size, speed = round(folder_size_mib(parser), 3), self._speed(parser)
-        self._faults(claim, size, speed)  # keeps it off the front if it breaks a limit
-        config = read_config(parser)
-        claim.trial.set_user_attr("trained_words", config.trained_words)
-        return [config.scores["LAS"], size, speed]
-
-    def _speed(self, parser: Path) -> float:
+    def _speeds(self, parser: Path, *, carefully: bool) -> list[float]:
         reference = self.shared.study.user_attrs["reference"]["words_per_s"]
-        return round(reference * self.runner.relative_speed(parser))
+        ratios = self.timer.relative_speeds(parser, carefully=carefully)
+        return [reference * ratio for ratio in ratios]
 
-    def _faults(self, claim: Claim, size: float, speed: float | None, bound: str = "") -> str:
+    def _faults(
+        self, trial: optuna.Trial, size: float, speed: float | None, bound: str = ""
+    ) -> str:
         """The limits that these break. The sampler learns by how much."""
         faults = []
         if self.max_size and size > self.max_size:
-            claim.trial.set_constraint("size", size / self.max_size - 1)
+            trial.set_constraint("size", size / self.max_size - 1)
             faults.append(f"{bound}{size:.2f} MiB is over --max-size")
         if self.min_speed and speed is not None and speed < self.min_speed:
-            claim.trial.set_constraint("speed", self.min_speed / speed - 1)
+            trial.set_constraint("speed", self.min_speed / speed - 1)
             faults.append(f"about {speed:,.0f} words/s is under --min-speed")
         return " and ".join(faults)

@@ -18,7 +18,7 @@ def test_the_default_space_holds_the_named_recipes_which_go_first():
     found = SearchSpace.load(None, {})
     assert list(found.distributions) == [
         *("vocab", "embedding", "hidden", "inner", "layers", "groups"),
-        *("activation", "learning_rate"),
+        *("activation", "mix_layers", "arc_width", "label_width", "learning_rate"),
     ]
     assert list(found.named)[:2] == ["default", "tiny"]
     assert all(
@@ -52,8 +52,18 @@ def test_a_base_without_groups_stays_unshared_at_any_depth(space):
     assert space("[grid]\nlayers = [12]", groups=6).recipe_at({"layers": 12}).groups == 6
 
 
-def test_a_set_depth_leaves_out_the_shipped_recipes_that_cannot_have_it():
-    assert list(SearchSpace.load(None, {"layers": 4}).named) == ["default", "tiny"]
+def test_a_set_depth_leaves_out_the_shipped_recipes_that_cannot_have_it(space):
+    assert list(space("[ranges]\nvocab = [500]", layers=4).named) == ["default", "tiny"]
+    assert list(SearchSpace.load(None, {"groups": 2}).named) == [
+        "default",
+        "nano.toml",
+        "deep.toml",
+    ]
+
+
+def test_a_study_in_the_default_space_keeps_the_recipes_that_it_began_with(space):
+    begun = space("[ranges]\nvocab = [500]").recipes
+    assert "shared" in begun.named and SearchSpace.load(None, {}, begun).recipes == begun
 
 
 def test_a_set_key_is_not_searched():

@@ -17,66 +17,10 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 import distill
 from distill.formats.folders import read_config
-from distill.formats.recipes import StudentRecipe
-from distill.search import trial as sweep_trials
+from distill.search import timing
 from distill.training import loop
 from tests import tiny
-
-SHAPE = {**tiny.STUDENT, "inherit": False, "layers": 2}
-GRID = "[grid]\nhidden = [16, 48]\ninner = [32, 64]\n"
-RANGES = """recipes = ["named.toml"]
-[ranges]
-hidden = { low = 16, high = 48, step = 16 }
-layers = { low = 1, high = 3 }
-groups = { low = 1, high = 3 }
-activation = ["gelu", "relu"]
-learning_rate = { low = 1e-3, high = 1e-2, log = true }
-"""
-
-
-def arguments(run, folder, space, **more):
-    folder.mkdir(exist_ok=True)
-    (folder / "base.toml").write_text(StudentRecipe.load(settings=SHAPE).to_toml())
-    (folder / "named.toml").write_text(StudentRecipe.load(settings=SHAPE | {"layers": 4}).to_toml())
-    (folder / "space.toml").write_text(f'base = "base.toml"\n{space}')
-    given = {"teacher": run, "treebank": tiny.TREEBANK, "labels": run / "labels"}
-    return (
-        given | {"space": folder / "space.toml", "out": folder / "out", "trial_words": 1500} | more
-    )
-
-
-def flags(given):
-    return [
-        f"--{key.replace('_', '-')}={value}" for key, value in given.items() if value is not None
-    ]
-
-
-def start(given):
-    command = [sys.executable, "-m", "distill", "sweep", *flags(given)]
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
-    return subprocess.Popen(command, env=one_thread, stdout=subprocess.DEVNULL)
-
-
-def front(out):
-    return json.loads((out / "front.json").read_text())
-
-
-@pytest.fixture(autouse=True)
-def one_timed_round(monkeypatch):
-    monkeypatch.setattr(sweep_trials, "_ROUNDS", 1)
-
-
-@pytest.fixture
-def trainings(monkeypatch):
-    """The recipe of each student that starts to train."""
-    seen, train = [], sweep_trials.train_student
-
-    def recording(recipe, *inputs, **options):
-        seen.append(recipe)
-        train(recipe, *inputs, **options)
-
-    monkeypatch.setattr(sweep_trials, "train_student", recording)
-    return seen
+from tests.search.sweeping import GRID, RANGES, arguments, flags, front, start
 
 
 @pytest.fixture(scope="module")
@@ -119,12 +63,17 @@ def test_trials_record_their_equal_words(swept):
 
 
 @pytest.mark.slow
-def test_a_front_trials_command_trains_its_recipe(swept, cli):
+def test_a_front_trials_command_goes_on_from_it(swept, cli):
     chosen = [one for one in front(swept["out"])["trials"] if one["front"]]
     assert len(list((swept["out"] / "recipes").iterdir())) == len(chosen)
-    for line in chosen[0]["command"].splitlines():
+    assert f"/trials/{chosen[0]['trial']}/parser" in chosen[0]["command"]
+    for line in chosen[0]["command"].replace("--time-budget 1h", "--time-budget 3s").splitlines():
         cli(*shlex.split(line)[1:])
-    assert read_config(Path(shlex.split(line)[-1])).recipe == chosen[0]["recipe"]
+    full, trial = map(
+        read_config, (Path(shlex.split(line)[-1]), swept["out"] / chosen[0]["parser"])
+    )
+    assert full.encoder == trial.encoder
+    assert full.recipe["learning_rate"] == chosen[0]["recipe"]["learning_rate"]
 
 
 @pytest.mark.slow
@@ -133,7 +82,7 @@ def test_the_page_opens(swept, browse):
     assert "equal words, 1,500 each" in page.inner_text("body")
     assert "a <script>&" in page.inner_text("pre")
     drawn = set(page.locator("svg text").all_text_contents())
-    assert {"words a second", "MiB", "importance", "hidden", "learning_rate"} < drawn
+    assert {"words a second (logarithmic)", "MiB (logarithmic)", "importance", "hidden"} < drawn
 
 
 @pytest.mark.slow
@@ -157,8 +106,9 @@ def test_the_dashboard_opens_the_study(swept):
 
 @pytest.mark.slow
 def test_the_same_command_trains_nothing_and_a_changed_one_is_refused(swept, cli, trainings):
-    assert cli("sweep", *flags(swept)).out == (swept["out"] / "front.md").read_text()
-    assert not trainings
+    before = (swept["out"] / "front.md").read_text()
+    assert "Choose " in cli("sweep", *flags(swept)).out
+    assert (swept["out"] / "front.md").read_text() == before and not trainings
     for change in ({"trial_words": 9}, {"seed": 1}, {"max_size": 3}, {"study": "other"}):
         flag = flags(change)[0].partition("=")[0]
         assert f"{flag} was" in cli("sweep", *flags(swept | change), status=2).err
@@ -187,6 +137,7 @@ def test_a_spent_budget_says_how_many_trials_are_missing(swept, tmp_path, caplog
     out = shutil.copytree(swept["out"], tmp_path / "out")
     distill.sweep(**swept | {"out": out, "trials": 8, "time_budget": "0.1s"})
     assert "ran out after 6 of 8 trials" in caplog.text
+    assert "ran out after 6 of 8 trials" in front(out)["notes"][0]
 
 
 @pytest.mark.slow
@@ -229,7 +180,7 @@ def test_a_busy_machine_does_not_change_a_speed(tiny_run, tmp_path, monkeypatch)
         factor = next(slowness)
         return [[factor * 0.5], [factor * 0.25]][: len(loaders)], []
 
-    monkeypatch.setattr(sweep_trials, "race", race)
+    monkeypatch.setattr(timing, "race", race)
     facts = front(distill.sweep(**arguments(tiny_run, tmp_path, "[grid]\ninner = [32, 64]")))
     assert {one["words_per_s"] for one in facts["trials"]} == {
         2 * facts["reference"]["words_per_s"]
@@ -277,15 +228,19 @@ def test_the_same_command_finishes_after_a_kill(tiny_run, tmp_path):
 @pytest.mark.slow
 def test_two_workers_share_a_study(tiny_run, tmp_path, kind):
     """On the journal they share a folder too. With the database each has its own."""
-    given = arguments(tiny_run, tmp_path, GRID, trial_words=8000)
+    given = arguments(tiny_run, tmp_path, GRID, trial_words=2500, rounds=2)
     each = [given, given]
     if kind == "postgresql":
         if not (url := os.environ.get("DISTILL_TEST_POSTGRESQL")):
             pytest.skip("needs the URL of a database in DISTILL_TEST_POSTGRESQL")
         shared = {"storage": url, "study": f"test-{time.time_ns()}"}
         each = [given | shared | {"out": tmp_path / name} for name in "ab"]
-    workers = [start(one) for one in each]
+    logs = [tmp_path / f"{name}.log" for name in "ab"]
+    workers = list(map(start, each, logs))
     assert [worker.wait() for worker in workers] == [0, 0]
+    lines = [line for log in logs for line in log.read_text().splitlines()]
+    ended = [line.partition(": dev LAS")[0] for line in lines if ": dev LAS" in line]
+    assert len(ended) == len(set(ended)) == 8  # each of four students has had two rounds
     storage = each[0].get("storage") or JournalStorage(
         JournalFileBackend(str(given["out"] / "study.log"))
     )
@@ -301,6 +256,8 @@ def test_two_workers_share_a_study(tiny_run, tmp_path, kind):
     ("change", "cause"),
     [
         ({"trials": 0}, "--trials: must be more than 0"),
+        ({"rounds": 9}, "--rounds: must be at most 8"),
+        ({"student_budget": "long"}, "--student-budget: 'long' is not a time"),
         ({"trial_time": "3m"}, "not both"),
         ({"trials": 3, "time_budget": "10s", "trial_words": None}, "3 trials; give at least 1m20s"),
         ({"storage": "nosuch://me:secret@localhost/db"}, "nosuch://me:***@localhost/db: cannot be"),

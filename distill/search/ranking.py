@@ -1,0 +1,120 @@
+"""Which students go on to the next round, and which make the front. These are pure functions."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean, linear_regression
+from typing import NamedTuple
+
+from distill.formats.front import CurvePoint
+
+Curves = Mapping[int, Sequence[CurvePoint]]  # by trial
+
+_USUAL_EXPONENT = 0.5  # where no curve has two points
+_LEAST_HEADROOM = 1.0  # LAS above the best point, for a student that has reached its teacher
+_SPEED_PLACES_A_SIZE_PLACE = 3
+
+
+class Candidate(NamedTuple):
+    trial: int
+    las: float
+    size_mib: float
+    words_per_s: float
+
+
+def rank_by_last_round(curves: Curves) -> dict[int, float]:
+    """Each trial's LAS at the end of its last round.
+
+    Args:
+        curves: Each trial's points, in the order of its rounds.
+    """
+    return {trial: curve[-1].LAS for trial, curve in curves.items()}
+
+
+def rank_by_carried_curves(
+    curves: Curves, *, more_seconds: float, teacher_las: float
+) -> dict[int, float]:
+    """The LAS to which each trial's curve points, if it trains on for some time.
+
+    The gap to the teacher is taken to shrink as a power of the training time. Two or three noisy
+    points say little of the exponent, so each trial's is averaged with the mean of all.
+
+    Args:
+        curves: Each trial's points, in the order of its rounds.
+        more_seconds: The training that each would get on top of its rounds.
+        teacher_las: The teacher's score on the same sentences.
+    """
+    scores = [point.LAS for curve in curves.values() for point in curve]
+    ceiling = max([teacher_las, *(las + _LEAST_HEADROOM for las in scores)])
+    exponents = {
+        trial: _exponent(curve, ceiling)
+        for trial, curve in curves.items()
+        if len({point.training_seconds for point in curve}) > 1
+    }
+    usual = fmean(exponents.values()) if exponents else _USUAL_EXPONENT
+    carried = {}
+    for trial, curve in curves.items():
+        last, exponent = curve[-1], (exponents.get(trial, usual) + usual) / 2
+        growth = 1 + more_seconds / last.training_seconds
+        carried[trial] = min(100, ceiling - (ceiling - last.LAS) / growth**exponent)
+    return carried
+
+
+def _exponent(curve: Sequence[CurvePoint], ceiling: float) -> float:
+    times = [math.log(point.training_seconds) for point in curve]
+    gaps = [math.log(ceiling - point.LAS) for point in curve]
+    return max(0, -linear_regression(times, gaps).slope)
+
+
+def promote(candidates: Sequence[Candidate], n_places: int) -> list[int]:
+    """The trials that go on: the most accurate in each band of speed, then of size.
+
+    Short training favours small shapes, so a student competes only with those like it. Most places
+    go to speed. Any that the bands leave free go to the most accurate of the rest.
+
+    Args:
+        candidates: The students of one round.
+        n_places: How many of them may go on.
+    """
+    ranked = sorted(candidates, key=lambda candidate: (-candidate.las, candidate.trial))
+    n_bands = n_places - n_places // (_SPEED_PLACES_A_SIZE_PLACE + 1)
+    by_speed = _best_by_band(ranked, lambda candidate: candidate.words_per_s, n_bands)
+    by_size = _best_by_band(ranked, lambda candidate: candidate.size_mib, n_bands)
+    in_order = [candidate.trial for candidate in (*by_speed, *by_size, *ranked)]
+    return list(dict.fromkeys(in_order))[:n_places]
+
+
+def _best_by_band(
+    ranked: Sequence[Candidate], measure: Callable[[Candidate], float], n_bands: int
+) -> list[Candidate]:
+    """From the lowest band up. The bands span equal ratios.
+
+    The outer two are centred on the extremes, so that their winners span most of the range.
+    """
+    places = [math.log(measure(candidate)) for candidate in ranked]
+    best: dict[int, Candidate] = {}
+    for candidate, place in zip(ranked, places, strict=True):
+        span = max(places) - min(places)
+        band = round((n_bands - 1) * (place - min(places)) / span) if span else 0
+        best.setdefault(band, candidate)
+    return [best[band] for band in sorted(best)]
+
+
+def pareto_front(candidates: Sequence[Candidate]) -> list[int]:
+    """The trials that no other beats in accuracy, size and speed at once, the most accurate first.
+
+    Args:
+        candidates: Students that have had equal training.
+    """
+
+    def costs(candidate: Candidate) -> tuple[float, float, float]:
+        return -candidate.las, -candidate.words_per_s, candidate.size_mib
+
+    def beats(one: Candidate, other: Candidate) -> bool:
+        pairs = zip(costs(one), costs(other), strict=True)
+        return costs(one) != costs(other) and all(ours <= theirs for ours, theirs in pairs)
+
+    return [
+        candidate.trial
+        for candidate in sorted(candidates, key=costs)
+        if not any(beats(other, candidate) for other in candidates)
+    ]

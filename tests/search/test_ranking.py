@@ -1,0 +1,110 @@
+import json
+
+import numpy as np
+import optuna
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import distill
+from distill.formats.front import CurvePoint
+from distill.search.noise import count_correct, las_noise, las_p_value
+from distill.search.ranking import (
+    Candidate,
+    pareto_front,
+    promote,
+    rank_by_carried_curves,
+    rank_by_last_round,
+)
+from distill.ud.scoring import score
+from tests.conftest import ROOT
+
+figures = st.tuples(st.integers(70, 75), st.integers(1, 5), st.integers(1000, 1005))
+students = st.lists(figures, min_size=1, max_size=12).map(
+    lambda rows: [Candidate(number, *row) for number, row in enumerate(rows)]
+)
+
+
+def curve(las_at, times=(40, 120, 360)):
+    return [
+        CurvePoint(round=number, training_seconds=time, trained_words=None, LAS=las_at(time))
+        for number, time in enumerate(times, start=1)
+    ]
+
+
+@given(students)
+def test_the_front_is_optunas(candidates):
+    study = optuna.create_study(directions=["maximize", "minimize", "maximize"])
+    study.add_trials(optuna.trial.create_trial(values=one[1:]) for one in candidates)
+    front = pareto_front(candidates)
+    assert sorted(front) == [trial.number for trial in study.best_trials]
+    assert candidates[front[0]].las == max(one.las for one in candidates)
+
+
+@given(students, st.integers(1, 14))
+def test_every_place_is_filled_and_the_most_accurate_has_one(candidates, n_places):
+    promoted = promote(candidates, n_places)
+    assert len(set(promoted)) == len(promoted) == min(n_places, len(candidates))
+    assert max(candidates[number].las for number in promoted) == max(one.las for one in candidates)
+    assert promote(candidates[::-1], n_places) == promoted
+
+
+def test_the_best_slow_fast_and_small_students_go_on_though_short_trials_rank_them_last():
+    middle = [Candidate(number, 85 - number, 6, 8000 + number) for number in range(5)]
+    slow = [Candidate(5, 70, 12, 3000), Candidate(6, 72, 12, 3200)]
+    fast = [Candidate(7, 65, 5, 20_000), Candidate(8, 60, 5, 21_000)]
+    small = Candidate(9, 50, 1, 8000)
+    assert sorted(promote([*middle, *slow, *fast, small], 4)) == [0, 6, 7, 9]
+
+
+def test_a_real_sweep_keeps_a_large_shape_that_its_front_lacked():
+    trials = json.loads((ROOT / "benchmarks/results/sweep.json").read_text("utf-8"))["trials"]
+    candidates = [
+        Candidate(one["trial"], one["LAS"], one["size_mib"], one["words_per_s"])
+        for one in trials
+        if one["LAS"]
+    ]
+    assert 0 not in pareto_front(candidates)
+    assert {0, 20, 22} <= set(promote(candidates, 7))
+
+
+def test_a_power_law_is_carried_exactly():
+    curves = {7: curve(lambda time: 92 - 100 / time**0.4)}
+    carried = rank_by_carried_curves(curves, more_seconds=1200, teacher_las=92)
+    assert carried == {7: pytest.approx(92 - 100 / 1560**0.4)}
+
+
+def test_a_steep_curve_overtakes_a_flat_one_only_when_it_is_carried():
+    curves = {0: curve(lambda time: 92 - 14 / time**0.1), 1: curve(lambda t: 92 - 550 / t**0.7)}
+    last = rank_by_last_round(curves)
+    carried = rank_by_carried_curves(curves, more_seconds=3600, teacher_las=92)
+    assert last[0] > last[1] and carried[0] < carried[1]
+    assert rank_by_carried_curves(curves, more_seconds=0, teacher_las=92) == pytest.approx(last)
+
+
+@given(st.lists(st.lists(st.floats(0, 100), min_size=1, max_size=3), min_size=1, max_size=4))
+def test_any_curve_is_carried_to_a_score_that_can_be(scores):
+    curves = {trial: curve(row.__getitem__, range(len(row))) for trial, row in enumerate(scores)}
+    for point in (point for points in curves.values() for point in points):
+        point.training_seconds += 1
+    carried = rank_by_carried_curves(curves, more_seconds=60, teacher_las=50)
+    assert all(row[-1] - 1e-9 <= carried[trial] <= 100 for trial, row in enumerate(scores))
+
+
+def test_the_noise_is_that_of_resampled_sentences():
+    random = np.random.default_rng(0)
+    lengths = random.integers(1, 40, 500)
+    correct = random.binomial(lengths, random.beta(4, 1, 500))
+    draws = random.integers(0, 500, (2000, 500))
+    low, high = np.percentile(100 * correct[draws].sum(1) / lengths[draws].sum(1), [2.5, 97.5])
+    assert las_noise(correct, lengths) == pytest.approx((high - low) / 2, rel=0.08)
+    assert las_p_value(correct, correct, lengths) == 1
+    assert las_p_value(correct, np.minimum(correct + 1, lengths), lengths) < 0.001
+
+
+@pytest.mark.slow
+def test_correct_words_add_up_to_las(tiny_run, dev_sentences):
+    parsed = list(distill.load(tiny_run).reannotate(dev_sentences))
+    n_words = sum(map(len, dev_sentences))
+    las = 100 * sum(count_correct(dev_sentences, parsed)) / n_words
+    assert las == pytest.approx(score(dev_sentences, parsed)["LAS"])
