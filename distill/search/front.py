@@ -15,7 +15,6 @@ from distill.base.errors import InputError
 from distill.base.writing import remove_leftovers
 from distill.data.treebank import Treebank
 from distill.formats.front import FRONT, Front, FrontTrial, Round
-from distill.formats.recipes import StudentRecipe
 from distill.jobs.own_files import replace_results
 from distill.reporting.pages import html_page, markdown_page
 from distill.search.front_page import front_page
@@ -23,7 +22,7 @@ from distill.search.noise import las_p_value
 from distill.search.plan import GROWTH
 from distill.search.ranking import pareto_front, rank_by_carried_curves
 from distill.search.standings import History, Standings, length_key
-from distill.search.study import OBJECTIVES, SharedStudy, trial_folder
+from distill.search.study import OBJECTIVES, SharedStudy, recipe_of, trial_folder
 from distill.search.trial import PARSER
 
 FRONT_FILES = (FRONT, "front.md", "front.html")
@@ -87,7 +86,7 @@ def write_front(
         recipe = f"recipes/trial-{number}.toml"
         trial.command = _command(trial, out, recipe, full_training)
         comments = "".join(f"#   {line}\n" for line in trial.command.splitlines())
-        values = StudentRecipe.load(settings=trial.recipe).to_toml()
+        values = recipe_of(histories[number].trial).to_toml()
         texts[recipe] = f"# On the front of a sweep. To train it fully:\n{comments}{values}"
 
     front = Front(

@@ -17,7 +17,7 @@ from distill.base.errors import InputError
 from distill.base.writing import check_writable, remove_leftovers
 from distill.formats.folders import FORMAT_VERSION, Stored
 from distill.formats.front import SWEEP_RECORD
-from distill.formats.migrations import migrate_study_recipe
+from distill.formats.migrations import FORMAT_1_VALUES, migrate_study_recipe
 from distill.formats.recipes import StudentRecipe
 from distill.jobs.job import LOCK, contents_of
 from distill.jobs.record import LabelsRecord, refuse_changes, refuse_other_labels
@@ -69,6 +69,11 @@ def teacher_of_study(out: Path, storage: str | None, name: str) -> str | None:
         return None
     identity: str | None = study.user_attrs.get("settings", {}).get("--teacher")
     return identity
+
+
+def recipe_of(trial: optuna.Trial | FrozenTrial) -> StudentRecipe:
+    """The recipe that a trial has been given, whatever the defaults are today."""
+    return StudentRecipe.load(settings=FORMAT_1_VALUES | trial.user_attrs["recipe"])
 
 
 def trial_folder(number: int) -> Path:
@@ -135,6 +140,8 @@ class SharedStudy:
                 record.values = migrate_study_recipe(
                     record.name, record.values, record.stated, attributes
                 )
+                for key in FORMAT_1_VALUES.keys() - set(record.stated):
+                    record.values[key] = FORMAT_1_VALUES[key]
         begun = SpaceRecipes.model_validate(self.settle("recipes", recipes.model_dump()))
         if attributes["format_version"] < FORMAT_VERSION:
             self.study.set_user_attr("format_version", FORMAT_VERSION)
@@ -236,7 +243,7 @@ class SharedStudy:
     def choose(self, trial: optuna.Trial, space: SearchSpace, seed: int) -> StudentRecipe:
         """The trial's number decides what it is, so no two workers try one recipe or grid point."""
         if "recipe" in trial.user_attrs:
-            return StudentRecipe.load(settings=trial.user_attrs["recipe"])
+            return recipe_of(trial)
         index = trial.number - len(space.named)
         if index < 0:
             name, recipe = list(space.named.items())[trial.number]

@@ -10,6 +10,7 @@ from distill.reporting.measure import race
 from distill.ud.samples import count_words, sample_of
 from distill.ud.sentence import Sentence
 
+# Every key that bears on speed, so that no change of a default changes a study's scale.
 REFERENCE_SHAPE = {
     "vocab": 8000,
     "embedding": 64,
@@ -21,6 +22,13 @@ REFERENCE_SHAPE = {
     "piece_layers": 1,
     "activation": "gelu",
     "mix_layers": True,
+    "vocabulary": "trimmed",
+    "tag_width": 128,
+    "arc_width": 256,
+    "label_width": 64,
+    "graph_arc_width": 128,
+    "graph_label_width": 32,
+    "label_scorer": "biaffine",
 }
 
 _TIMED_WORDS = 6000

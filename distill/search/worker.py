@@ -22,7 +22,7 @@ from distill.reporting.parameters import count_parameters
 from distill.search.noise import las_noise
 from distill.search.space import SearchSpace
 from distill.search.standings import Result
-from distill.search.study import Claim, SharedStudy
+from distill.search.study import Claim, SharedStudy, recipe_of
 from distill.search.timing import Timer
 from distill.search.trial import PARSER, Effort, TrialRunner, job_folder
 from distill.training.finishing import remove_checkpoint
@@ -89,7 +89,7 @@ class Worker:
             recipe = self._choose(claim.trial, claim.folder)
             before = Result(LAS=0, size_mib=0, words_per_s=0)
         else:
-            recipe = StudentRecipe.load(settings=history.trial.user_attrs["recipe"])
+            recipe = recipe_of(history.trial)
             before = history.results[-1]
         claim.record.labelled_words = self.runner.data.cached_words()
         earlier_words = before.trained_words or 0

@@ -1,8 +1,14 @@
+import shutil
+
+import optuna
 import pytest
 
 from distill import InputError
 from distill.formats.recipes import StudentRecipe
 from distill.search.space import SearchSpace
+from distill.search.storage import open_storage
+from distill.search.study import SharedStudy
+from tests.conftest import ROOT
 
 
 @pytest.fixture
@@ -18,7 +24,8 @@ def test_the_default_space_holds_the_named_recipes_which_go_first():
     found = SearchSpace.load(None, {})
     assert list(found.distributions) == [
         *("vocab", "embedding", "hidden", "inner", "layers", "groups"),
-        *("activation", "mix_layers", "arc_width", "label_width", "learning_rate"),
+        *("activation", "mix_layers", "arc_width", "label_width", "label_scorer"),
+        "learning_rate",
     ]
     assert list(found.named)[:2] == ["default", "tiny"]
     assert all(
@@ -115,3 +122,14 @@ def test_a_bad_range_is_refused_with_its_line(space, line, cause):
 def test_a_bad_file_is_refused(space, text, cause):
     with pytest.raises(InputError, match=cause):
         space(text)
+
+
+def test_a_study_of_format_1_keeps_its_label_scorer_under_another_default(tmp_path):
+    stored = ROOT / "tests" / "promises" / "stored" / "format-1" / "sweep"
+    out, today = shutil.copytree(stored, tmp_path / "sweep"), SearchSpace.load(None, {}).recipes
+    today.base.values["label_scorer"] = "diagonal"
+    study = optuna.load_study(study_name="sweep", storage=open_storage(str(out / "study.log")))
+    shared = SharedStudy(out, None, "sweep", study.user_attrs["settings"])
+    assert shared.settle_recipes(today).base.values["label_scorer"] == "biaffine"
+    with pytest.raises(InputError, match="cannot go on to another round"):
+        shared.check_rounds(2)
