@@ -52,18 +52,21 @@ def _in_head(config: ModelConfig) -> int:
         _linear(width, head.tag_width) + _linear(head.tag_width, len(labels[task]))
         for task in tag_tasks(labels)
     ]
-    scorers.append(_biaffine(width, head.arc_width, head.label_width, len(labels["deprel"])))
+    scorers.append(_in_biaffine(config, "deprel", head.arc_width, head.label_width))
     if GRAPH_TASK in labels:
-        n_labels = len(labels[GRAPH_TASK])
-        scorers.append(_biaffine(width, head.graph_arc_width, head.graph_label_width, n_labels))
+        widths = head.graph_arc_width, head.graph_label_width
+        scorers.append(_in_biaffine(config, GRAPH_TASK, *widths))
     layer_mix = len(scorers) * config.encoder.layers
     return sum(scorers) + layer_mix
 
 
-def _biaffine(width: int, arc_width: int, label_width: int, n_labels: int) -> int:
-    hidden = _linear(width, 2 * arc_width + 2 * label_width)
-    queries = _linear(arc_width, arc_width) + _linear(label_width, n_labels * (label_width + 1))
-    return hidden + queries + _ARC_DISTANCES
+def _in_biaffine(config: ModelConfig, task: str, arc_width: int, label_width: int) -> int:
+    hidden = _linear(config.encoder.hidden, 2 * arc_width + 2 * label_width)
+    arcs = _linear(arc_width, arc_width) + _ARC_DISTANCES
+    n_labels = len(config.labels[task])
+    if config.head.label_scorer == "diagonal":
+        return hidden + arcs + _linear(3 * label_width, n_labels)
+    return hidden + arcs + _linear(label_width, n_labels * (label_width + 1))
 
 
 def _linear(n_inputs: int, n_outputs: int) -> int:

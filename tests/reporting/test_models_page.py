@@ -3,13 +3,14 @@ import io
 import json
 import re
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import torch
 
 import distill
 from distill.formats.finding import find_model
-from distill.formats.folders import read_config
+from distill.formats.folders import LabelScorer, read_config
 from distill.model.network import Network
 from distill.reporting import model_rows
 from distill.reporting.columns import choose_columns
@@ -24,7 +25,7 @@ STORED = Path(__file__).parents[1] / "promises" / "stored" / "format-1"
 
 @pytest.fixture
 def rows(monkeypatch, dev_sentences):
-    """Of two released parsers, with made-up scores and times."""
+    """Of two released parsers, with made-up shapes, scores and times."""
     times = [[1.0, 2.0, 4.0], [0.5, 0.5, 0.5]]
     monkeypatch.setattr(model_rows, "race", lambda *_, **__: (times, []))
     monkeypatch.setattr(model_rows, "count_words", lambda _: 1000)
@@ -34,6 +35,7 @@ def rows(monkeypatch, dev_sentences):
     first = model_rows.with_scores(first, dict.fromkeys(METRICS, 100.0), {"LAS": 80.0})
     scores = {**dict.fromkeys(METRICS, 100.0), "UAS": 99.0, "LAS": 98.5}
     second = model_rows.with_scores(second, scores, {"LAS": 70.0})
+    first["shape"], second["shape"] = "6×384/768", "3×256/768"
     first.update(LAS_p_value=None, UAS_p_value=None)
     second.update(LAS_p_value=0.049, UAS_p_value=0.05)
     return model_rows.with_note([first, second], "xx_bank test set, gold words")
@@ -42,8 +44,10 @@ def rows(monkeypatch, dev_sentences):
 @pytest.mark.parametrize(
     "model", ["en", "nl-tiny", *(STORED / name for name in ("teacher", "student", "trees-parser"))]
 )
-def test_parameters_are_counted_as_torch_counts_them(model):
+@pytest.mark.parametrize("label_scorer", get_args(LabelScorer))
+def test_parameters_are_counted_as_torch_counts_them(model, label_scorer):
     config = read_config(find_model(model))
+    config.head = config.head.model_copy(update={"label_scorer": label_scorer})
     with torch.device("meta"):
         network = Network(config)
     assert count_parameters(config) == sum(weight.numel() for weight in network.parameters())
