@@ -11,6 +11,7 @@ from torch.nn import functional
 from distill.data.treebank import Treebank
 from distill.distilling.fitting import ridge
 from distill.distilling.labeller import word_states
+from distill.distilling.narrowing import narrowed
 from distill.distilling.student_data import StudentData
 from distill.encoding.lexicon import Lexicon
 from distill.enhanced.templates import GRAPH_TASK
@@ -19,13 +20,15 @@ from distill.formats.recipes import LEARNING_RATES, StudentRecipe
 from distill.formats.starts import Start
 from distill.jobs.estimates import training_cost
 from distill.jobs.job import Job
+from distill.jobs.progress import activity
 from distill.model.checkpoint import Checkpoint, copy_segmenter
+from distill.model.network import Network
 from distill.model.reopening import reopen, with_classes
 from distill.segmenting.segmenter import Segmenter
 from distill.training.finishing import is_worse_on_dev, treebank_record
 from distill.training.loss import LayerLoss, thirds
 from distill.training.targets import Example
-from distill.ud.samples import running_text
+from distill.ud.samples import running_text, sample_of
 from distill.ud.scoring import score
 from distill.ud.sentence import Sentence
 
@@ -75,7 +78,10 @@ def continued_student(
 
     config = _config(start, recipe, data, teacher.config)
     config.segmenter_corpora = _segmenter_corpora(job.folder, start, teacher)
-    network = with_classes(earlier.network, earlier.config.labels, config)
+    network = earlier.network
+    if _is_narrower(config, earlier.config):
+        network = _narrowed(earlier, config, data.treebank)
+    network = with_classes(network, earlier.config.labels, config)
     lexicon = teacher.lexicon
     if earlier.lexicon.words is not None:  # one of format 1 holds the lemmas of typos
         has_typos = teacher.lexicon.words is None
@@ -83,11 +89,24 @@ def continued_student(
     return Checkpoint(job.folder, config, network, earlier.splitter, lexicon.beside(job.folder))
 
 
+def _is_narrower(config: ModelConfig, start: ModelConfig) -> bool:
+    return config.encoder != start.encoder or config.head.label_scorer != start.head.label_scorer
+
+
+@activity("student: narrowing the model that it starts from")
+def _narrowed(earlier: Checkpoint, config: ModelConfig, treebank: Treebank) -> Network:
+    sample = [sentence.forms for sentence in sample_of(treebank.train, _FITTED_WORDS)]
+    batches = [earlier.network.tensors(batch) for _, batch in earlier.batches(sample)]
+    shapes = earlier.config.model_copy(update={"encoder": config.encoder, "head": config.head})
+    return narrowed(earlier.network, shapes, batches)
+
+
 def _config(
     start: Start, recipe: StudentRecipe, data: StudentData, teacher: ModelConfig
 ) -> ModelConfig:
     earlier = start.config
-    head = earlier.head
+    head = earlier.head.model_copy(update={"label_scorer": recipe.label_scorer})
+    feed_forward = {"inner": recipe.inner, "activation": recipe.activation}
     if GRAPH_TASK not in earlier.labels:
         widths = {"graph_arc_width", "graph_label_width"}
         head = head.model_copy(update=recipe.model_dump(include=widths))
@@ -99,7 +118,7 @@ def _config(
     has_same_dev = earlier.treebank.fingerprint == treebank.fingerprint
     changes = {
         "kind": "student",
-        "encoder": earlier.encoder,
+        "encoder": earlier.encoder.model_copy(update=feed_forward),
         "head": head,
         "labels": labels,
         "recipe": recipe.model_dump(),
@@ -179,6 +198,8 @@ def return_to_start_if_better(model: Checkpoint, start: Start, treebank: Treeban
     """Give the model its start's weights again, if those are better on dev. Returns whether."""
     if not model.config.labels.keys() <= start.config.labels.keys():
         return False  # the start knows nothing of some task
+    if _is_narrower(model.config, start.config):
+        return False  # speed was asked for, and may cost accuracy
     earlier = reopen(start.folder, model.network.device)
     if not is_worse_on_dev(model.parser(), earlier.parser(), treebank, place=model.folder):
         return False

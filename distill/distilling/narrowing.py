@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from distill.distilling.fitting import fit_linear
 from distill.encoding.batches import Batch
@@ -11,6 +11,9 @@ from distill.formats.folders import ModelConfig
 from distill.model.encoder import Group
 from distill.model.head import Biaffine, diagonal_features, head_logits, word_indices
 from distill.model.network import Network
+
+_RIDGE = 0.02  # relative to the neurons' mean variance
+_DROPPED_AT_ONCE = 16
 
 
 @torch.no_grad()
@@ -42,31 +45,43 @@ def narrowed(network: Network, config: ModelConfig, batches: Sequence[Batch[Tens
 
 def _feed_forward_inputs(network: Network, batches: Sequence[Batch[Tensor]]) -> list[Tensor]:
     """For each group, what its feed-forward block reads: [n_positions, hidden]."""
-    seen: list[list[Tensor]] = [[] for _ in network.encoder.groups]
-    hooks = [
-        group.get_submodule("expand").register_forward_pre_hook(
-            lambda _, inputs, found=found: found.append(inputs[0].flatten(0, 1))  # type: ignore[misc]
-        )
-        for group, found in zip(network.encoder.groups, seen, strict=True)
-    ]
+    layers = [group.get_submodule("expand") for group in network.encoder.groups]
+    seen: dict[nn.Module, list[Tensor]] = {layer: [] for layer in layers}
+
+    def note(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+        seen[layer].append(inputs[0].flatten(0, 1))
+
+    hooks = [layer.register_forward_pre_hook(note) for layer in layers]
     for batch in batches:
         network.encoder(batch)
     for hook in hooks:
         hook.remove()
-    return list(map(torch.cat, seen))
+    return list(map(torch.cat, seen.values()))
 
 
 def _fit_feed_forward(group: Group, old: Group, inputs: Tensor) -> None:
-    """Keep the neurons that add most to the output, and let them stand in for the others."""
+    """Keep some of the neurons, and let them stand in for the others."""
     neurons = old.activation(old.expand(inputs))
-    importance = neurons.var(dim=0) * old.contract.weight.square().sum(dim=0)
-    kept = importance.topk(group.expand.out_features).indices
+    kept = _needed_neurons(neurons, old.contract.weight, group.expand.out_features)
     group.expand.weight.copy_(old.expand.weight[kept])
     group.expand.bias.copy_(old.expand.bias[kept])
     # Only the difference is fitted, since regression would shrink the weights that are right.
     active, kept_weight = group.activation(group.expand(inputs)), old.contract.weight[:, kept]
     fit_linear(group.contract, active, old.contract(neurons) - active @ kept_weight.T)
     group.contract.weight.add_(kept_weight)
+
+
+def _needed_neurons(neurons: Tensor, output: Tensor, count: int) -> Tensor:
+    """Drop those whose part in the output the others can best predict, a few at a time."""
+    covariance = neurons.T.cov().cpu().double()
+    covariance.diagonal().add_(_RIDGE * covariance.diagonal().mean() + 1e-9)
+    effects = output.cpu().double().square().sum(dim=0)
+    kept = torch.arange(len(covariance))
+    while len(kept) > count:
+        own_variance = 1 / torch.linalg.inv(covariance[kept][:, kept]).diagonal()
+        n_left = max(count, len(kept) - _DROPPED_AT_ONCE)
+        kept = kept[(effects[kept] * own_variance).topk(n_left).indices]
+    return kept.to(neurons.device)
 
 
 def fit_diagonal_labels(

@@ -22,6 +22,8 @@ LEARNING_RATES = ("learning_rate", "head_learning_rate", "embedding_learning_rat
 SHAPE_KEYS = frozenset(
     {*EncoderShape.model_fields, *HeadShape.model_fields, "vocabulary", "mix_layers", "inherit"}
 )
+# Of those, what `student --start` can make cheaper.
+NARROWING_KEYS = frozenset({"inner", "activation", "label_scorer"})
 _LEAST_VOCAB = 100
 
 Settings = Mapping[str, Any]
@@ -94,11 +96,12 @@ class Recipe(BaseModel):
 
         Work that has `begun` keeps the shipped values that it began with. So the result differs
         from `begun` only where the user has changed something. `start` has the values of a
-        model to go on from: its shape always holds, and its other values replace the default's.
+        model to go on from: its shape holds unless `settings` narrow it, and its other values
+        replace the default's.
         """
         settings = dict(settings or {})
         if start:
-            refuse_shape_keys(settings)
+            refuse_shape_keys(settings.keys() - NARROWING_KEYS)
         path = _find(recipe, cls.folder)
         written = read_toml(path)
 
@@ -125,6 +128,7 @@ class Recipe(BaseModel):
             values |= FORMAT_1_VALUES
         if start:
             stated = {key: value for key, value in stated.items() if key not in SHAPE_KEYS}
+            stated |= settings
             # A model without enhanced graphs may have 0 for their widths.
             shape = SHAPE_KEYS & start.keys() & cls.model_fields.keys()
             values |= {key: start[key] for key in shape if start[key] or start[key] is False}
@@ -134,6 +138,8 @@ class Recipe(BaseModel):
             checked = cls(**_with_groups(values)).model_dump(exclude={"format_version"})
         except ValidationError as error:
             raise refuse(*_cause_and_key(error, settings, written)) from None
+        if start:
+            _refuse_widening(checked, start)
         if _omits_groups(values):
             checked["groups"] = None
         return RecipeRecord(name=name, stated=[k for k in stated if k in checked], values=checked)
@@ -245,11 +251,19 @@ def _cause_and_key(error: ValidationError, *sources: Settings) -> tuple[str, str
     return cause, next((key for source in sources for key in clashing if key in source), "")
 
 
-def refuse_shape_keys(settings: Settings) -> None:
-    for key in settings:
+def refuse_shape_keys(keys: Iterable[str]) -> None:
+    for key in sorted(keys):
         if key in SHAPE_KEYS:
             cause = f"{key} is fixed by the model that the training starts from; leave it out"
             raise InputError(cause, "--set")
+
+
+def _refuse_widening(values: Settings, start: Settings) -> None:
+    if values["inner"] > start["inner"]:
+        cause = f"inner can be at most {start['inner']}, that of the model to start from"
+        raise InputError(cause, "--set")
+    if (start["label_scorer"], values["label_scorer"]) == ("diagonal", "biaffine"):
+        raise InputError("the model to start from has a diagonal label_scorer; leave it", "--set")
 
 
 def unknown_key(key: str, known: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from distill.encoding.pieces import PieceSplitter
 from distill.enhanced.templates import GRAPH_TASK
 from distill.formats.folders import GRAPH, TOKENIZER, LabelSets, ModelConfig, read_config
 from distill.model.checkpoint import Checkpoint
-from distill.model.head import Tagger
+from distill.model.head import Biaffine, Tagger
 from distill.model.network import Network
 from distill.model.onnx.stored_weights import read_network
 
@@ -46,13 +46,15 @@ def with_classes(
     weights.update((name, earlier[name]) for name in earlier.keys() & weights.keys())
 
     scorers = list(network.head.scorers)
+    layer_names = {layer: name for name, layer in changed.named_modules()}
     mixes = []
     for name, scorer in changed.head.scorers.items():
+        assert isinstance(scorer, Tagger | Biaffine)
         mixes.append(earlier["head.layer_mix"][scorers.index(name if name in scorers else "tree")])
         if name not in scorers:
             continue
         task = {"tree": "deprel", "graph": GRAPH_TASK}.get(name, name)
-        layer = f"head.scorers.{name}.{'output' if isinstance(scorer, Tagger) else 'label_query'}"
+        layer = layer_names[scorer.label_layer if isinstance(scorer, Biaffine) else scorer.output]
         weights[f"{layer}.weight"], weights[f"{layer}.bias"] = _rows_by_class(
             earlier[f"{layer}.weight"],
             earlier[f"{layer}.bias"],

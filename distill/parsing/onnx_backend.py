@@ -20,7 +20,7 @@ class OnnxBackend:
     """One single-threaded call a core, which beats one call that is spread over the cores."""
 
     name = "onnxruntime"
-    batch_pieces = 1024
+    batch_pieces = 2048
 
     def __init__(self, graph: Path | bytes, *, threads: int) -> None:
         self.workers = threads

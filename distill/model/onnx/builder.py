@@ -103,11 +103,15 @@ class GraphBuilder:
         """The faster form differs by far less than one step of int8."""
         return self.op("Gelu", value, approximate="tanh" if self._precision == "int8" else "none")
 
-    def lookup(self, table: Tensor, indices: str) -> str:
+    def lookup(self, table: Tensor, indices: str, *, is_small: bool = False) -> str:
+        """A table that `is_small` is turned into floats once, when the graph is loaded."""
         if not self._is_int8(table):
             return self.op("Gather", table, indices)
         rows, scales = map(self.constant, _quantize_rows(_array(table), largest=127))
         self._parts[table] = {0: Part(values=rows, row_scales=scales)}
+        if is_small:
+            floats = self.op("Mul", self.op("Cast", rows, to=TensorProto.FLOAT), scales)
+            return self.op("Gather", floats, indices)
         picked = self.op("Cast", self.op("Gather", rows, indices), to=TensorProto.FLOAT)
         return self.op("Mul", picked, self.op("Gather", scales, indices))
 

@@ -51,7 +51,8 @@ def _encoder(
         states = graph.lookup(encoder.pieces.weight, states)
     if isinstance(encoder.projection, nn.Linear):
         states = graph.linear(states, encoder.projection)
-    states = graph.op("Add", states, graph.lookup(encoder.positions, piece_rows.packed_positions))
+    positions = graph.lookup(encoder.positions, piece_rows.packed_positions, is_small=True)
+    states = graph.op("Add", states, positions)
     if isinstance(encoder.embedding_norm, nn.LayerNorm):
         states = graph.norm(states, encoder.embedding_norm)
     by_layer = []

@@ -15,9 +15,13 @@ def write_head(
     """`nodes` are [batch, 1 + n_words], into each layer's states of [n_slots, width]."""
     heads = ""
     inputs = _mix(graph, head, by_layer, width)
+    is_shared = head.reads_last_layer_only
+    if is_shared:  # then putting the one input in order is less work than each scorer's features
+        inputs = [graph.op("Gather", inputs[0], nodes)] * len(inputs)
     for scorer, states in zip(head.scorers.values(), inputs, strict=True):
         assert isinstance(scorer, Tagger | Biaffine)
-        features = graph.gelu(graph.op("Gather", graph.linear(states, scorer.hidden), nodes))
+        hidden = graph.linear(states, scorer.hidden)
+        features = graph.gelu(hidden if is_shared else graph.op("Gather", hidden, nodes))
         if isinstance(scorer, Tagger):
             _tagger(graph, scorer, features)
             continue
