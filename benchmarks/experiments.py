@@ -1,6 +1,7 @@
 """The manual's training experiments.
 
 python benchmarks/experiments.py run --treebank T [--corpus C] --time-budget 45m --out RUN
+python benchmarks/experiments.py go-on --treebank T [--corpus C] --first 5m --then 25m --out DIR
 python benchmarks/experiments.py less-text RUN --treebank T [--corpus C --words N...] [--plot FILE]
 python benchmarks/experiments.py sweep DIR [--plot FILE.svg]
 """
@@ -23,6 +24,7 @@ from distill.distilling.label_cache import INDEX, Index, LabelCache, Source
 from distill.formats.folders import JOB, read_config
 from distill.formats.recipes import read_toml
 from distill.jobs.job import JobRecord
+from distill.parsing.accuracy import accuracy
 from distill.search.front_page import front_plot
 from distill.ud.samples import running_text
 from distill.ud.scoring import rounded, score
@@ -60,6 +62,46 @@ def whole_run(given: argparse.Namespace) -> None:
         "passes_udvalidate": passes_udvalidate(parsed),
     }
     save_result(f"run-{config.treebank.name}", figures, save=given.save)
+
+
+def go_on(given: argparse.Namespace) -> None:
+    """Set a short run that is given more time beside a fresh run with that time. Needs Linux.
+
+    All other options are passed on to `distill run`.
+    """
+    if given.out.exists():
+        sys.exit("--out must be new: a resumed run would not show the whole time")
+
+    def measure(name: str, budget: str) -> dict[str, Any]:
+        run = given.out / name
+        measured = measure_command("run", *given.passed_on, "--time-budget", budget, "--out", run)
+        if measured["status"]:
+            sys.exit(measured["status"])
+        teacher, parser = read_config(run / "teacher"), read_config(run / "parser")
+        dev = read_split(run / "student", "dev")
+        return {
+            "command": read_config(run / "student").command,
+            "seconds": round(measured["seconds"]),
+            "teacher_words": teacher.trained_words,
+            "teacher_scores": teacher.scores,
+            "text_words": parser.cached_words,
+            "student_words": parser.trained_words,
+            "dev_LAS": accuracy(distill.load(run), dev)["LAS"],
+            "scores": parser.scores,
+            "raw_scores": parser.raw_scores,
+        }
+
+    first, continued = measure("continued", given.first), measure("continued", given.then)
+    fresh = measure("fresh", given.then)
+    config = read_config(given.out / "fresh" / "parser")
+    figures = {
+        "split": config.split,
+        "first": first,
+        "continued": continued,
+        "fresh": fresh,
+        "LAS_below_fresh": round(fresh["scores"]["LAS"] - continued["scores"]["LAS"], 2),
+    }
+    save_result(f"go-on-{config.treebank.name}", figures, save=given.save)
 
 
 def less_text(given: argparse.Namespace) -> None:
@@ -169,6 +211,11 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     add_command(commands, "run", whole_run).add_argument("--out", type=Path, required=True)
 
+    command = add_command(commands, "go-on", go_on)
+    command.add_argument("--first", default="5m", help="the budget of the short run")
+    command.add_argument("--then", default="25m", help="the budget in all, and of the fresh run")
+    command.add_argument("--out", type=Path, required=True)
+
     command = add_command(commands, "less-text", less_text)
     command.add_argument("run", type=Path)
     command.add_argument("--treebank", required=True)
@@ -181,7 +228,7 @@ def main() -> None:
     command.add_argument("--plot", type=Path, help="an SVG file to write")
 
     given, others = parser.parse_known_args()
-    if others and given.function is not whole_run:
+    if others and given.function not in (whole_run, go_on):
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     given.passed_on = others
     given.function(given)

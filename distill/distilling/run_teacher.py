@@ -10,9 +10,15 @@ from distill.base.errors import InputError
 from distill.data.corpus import Corpus
 from distill.distilling.run_steps import LABELS, STUDENT, TEACHER
 from distill.distilling.teacher_start import FINISHED_SHARE, TeacherPlan
-from distill.distilling.teacher_training import train_teacher
+from distill.distilling.teacher_training import finishing_seconds, train_teacher
 from distill.formats.folders import JOB, read_config
-from distill.jobs.budget import LEAST_GROWTH, round_budget, run_seconds, teacher_seconds
+from distill.jobs.budget import (
+    BUDGET_MARGIN,
+    LEAST_GROWTH,
+    round_budget,
+    run_seconds,
+    teacher_seconds,
+)
 from distill.jobs.job import Job, open_job, seconds_spent_in
 from distill.jobs.progress import say
 from distill.jobs.record import JobRecord
@@ -50,17 +56,19 @@ def teacher_step(
             train_teacher(plan, corpus, job, device=device, command=command, stop_after_epochs=True)
         if not clock.is_limited:
             return
-        # New labels and a new student are worth it only for a budget that has grown a good deal.
+        # New labels and a new student are worth it only for a budget that has grown a good deal,
+        # and more training only if it takes longer than to score and save its result.
         had = seconds_granted(folder) if has_students else job.record.seconds
-        has_time = clock.budget >= LEAST_GROWTH * had
+        least = max(LEAST_GROWTH * had, had + 2 * finishing_seconds(plan, job, device))
         if was_cut_short(folder):
-            if not has_time:
-                if has_students:
-                    _say_when_it_would_go_on(run, had)
+            if not has_students:
+                return
+            if clock.budget < least:
+                _say_when_it_would_go_on(least, elsewhere=run.clock.budget - had)
                 return
             say("teacher: its time had run out, so it goes on, and the later steps are done anew")
         else:
-            if not has_time or not is_rising(read_config(folder).dev_curve):
+            if clock.budget < least or not is_rising(read_config(folder).dev_curve):
                 return
             if run.clock.left - distilling_seconds() < min(clock.left, clock.spent):
                 return
@@ -96,9 +104,9 @@ def seconds_granted(teacher: Path) -> float:
     return max(record.seconds, record.budget or 0)
 
 
-def _say_when_it_would_go_on(run: Job, had: float) -> None:
-    least = run_seconds(LEAST_GROWTH * had, spent_on_the_rest=run.clock.budget - had)
+def _say_when_it_would_go_on(teacher_budget: float, *, elsewhere: float) -> None:
+    least = run_seconds(teacher_budget, spent_on_the_rest=elsewhere)
     say(
         "teacher: it has more to learn, but new labels and a new student would not fit, so it "
-        f"stays. With --time-budget {round_budget(1.1 * least)} it would go on."
+        f"stays. With --time-budget {round_budget(BUDGET_MARGIN * least)} it would go on."
     )

@@ -96,7 +96,7 @@ def train_teacher(
     )
     schedule = Schedule(
         words=words,
-        reserve=_finishing_seconds(plan, job, device),
+        reserve=finishing_seconds(plan, job, device),
         warmup=recipe.warmup,
         weight_decay=recipe.weight_decay,
         decay=recipe.decay,
@@ -147,7 +147,14 @@ def _learn_lexicon(plan: TeacherPlan, segmenter: Path) -> Lexicon:
     return Lexicon.learn(plan.treebank.train, words)
 
 
-def _finishing_seconds(plan: TeacherPlan, job: Job, device: torch.device) -> float:
+def finishing_seconds(plan: TeacherPlan, job: Job, device: torch.device) -> float:
+    """How long it takes to score and save a trained teacher.
+
+    Args:
+        plan: What it is made from.
+        job: The teacher's.
+        device: Where it is scored.
+    """
     is_in_a_run = job.parent is not None  # whose later steps make up for lost time
     n_words = scored_words(plan.treebank, job.folder, may_overrun=is_in_a_run) + _PROJECTION_WORDS
     saving = _SAVING_SECONDS_A_GIB * plan.cost(device).disk / 2**30

@@ -15,6 +15,7 @@ RUN_LEAST_GAIN_SHARE = 0.05  # of a finished student's time; less is no reason t
 # A teacher or segmenter is trained again only for this many times the time that it had. For a
 # teacher, its new labels and student then get as long as the earlier ones did.
 LEAST_GROWTH = 1.5
+BUDGET_MARGIN = 1.1  # on a budget that is suggested to the user, for the start that it pays for too
 
 # A teacher's segmenter, as shares of the teacher's budget.
 _SEGMENTER_SHARE = 0.06

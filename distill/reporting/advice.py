@@ -3,13 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from distill.jobs.budget import LEAST_GROWTH, round_budget, run_seconds
+from distill.jobs.budget import BUDGET_MARGIN, LEAST_GROWTH, round_budget, run_seconds
 
 _FEWEST_PASSES = 3  # over the treebank, before a teacher is near its best
 _NOTABLE_GAP = 1.0  # in LAS, between teacher and parser
 _ENOUGH_TEXT = 500_000  # words
 _MANY_PASSES = 5  # of a student over its text, after which new words teach more than old ones
-_MARGIN = 1.1  # on a budget, for the starts that it must pay for too
 
 
 @dataclass(frozen=True)
@@ -86,10 +85,10 @@ def _time_for_the_teacher(outcome: Outcome, wanted_passes: float) -> Advice:
         setting_up = max(0, had - seen / outcome.teacher_words_per_s)
         training = wanted_passes * outcome.treebank_words / outcome.teacher_words_per_s
         n_starts = 2 if outcome.teacher_is_own else 1
-        seconds = max(seconds, n_starts * setting_up + training)
+        seconds = max(seconds, n_starts * setting_up + training, had + 2 * setting_up)
     elsewhere = outcome.seconds - had if outcome.teacher_is_own else 0
     least = run_seconds(seconds, spent_on_the_rest=elsewhere)
-    budget = round_budget(max(_MARGIN * least, 2 * outcome.seconds))
+    budget = round_budget(max(BUDGET_MARGIN * least, 2 * outcome.seconds))
 
     if seen is None:
         cause = "The teacher's time ran out"

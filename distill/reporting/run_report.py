@@ -10,8 +10,17 @@ from distill.jobs.progress import activity
 from distill.reporting.advice import Advice, advise
 from distill.reporting.calibration import reliability
 from distill.reporting.model_rows import Row, measure_models, with_note, with_scores
-from distill.reporting.models_page import model_blocks, render_records
-from distill.reporting.pages import Block, Code, Heading, Paragraph, html_page, markdown_page
+from distill.reporting.models_page import conclusion, model_blocks, render_records
+from distill.reporting.pages import (
+    Block,
+    Code,
+    Heading,
+    Lead,
+    Paragraph,
+    Plot,
+    html_page,
+    markdown_page,
+)
 from distill.reporting.run_stages import RunStages
 from distill.reporting.tables import TERMINAL_WIDTH
 from distill.ud.sentence import Sentence
@@ -41,18 +50,25 @@ def report_texts(
     rows = _rows({"teacher": teacher, "student": run / STUDENT, "parser": run / PARSER}, timed)
     rows[-1]["advice"] = {"more": advice.kind, "text": advice.text, "command": next_command.line()}
 
-    warnings = _warnings(stages, advice)
+    named = [row | {"name": f"the {row['name']}"} for row in rows[:-1]]
+    lead = Lead(conclusion([*named, rows[-1] | {"name": "The parser"}]))
+    opening: list[Block] = [lead, *_warnings(stages, advice)]
     ending: list[Block] = [
         *stages.blocks(),
         Heading("What to do next"),
         Paragraph(advice.text),
         Code(next_command.lines(TERMINAL_WIDTH - 4)),
     ]
-    lead, *measures = model_blocks(rows, narrow=True)
-    markdown = markdown_page([lead, *warnings, *measures, *ending], width=TERMINAL_WIDTH)
-    lead, *measures, glossary = model_blocks(rows)
-    title = f"A parser for {stages.parser.treebank.name}"
-    html = html_page(title, [lead, *warnings, *measures, *ending, glossary])
+    _, *measures = model_blocks(rows, narrow=True)
+    markdown = markdown_page([*opening, *measures, *ending], width=TERMINAL_WIDTH)
+
+    _, *measures, glossary = model_blocks(rows)
+    tables = [block for block in measures if not isinstance(block, Plot)]
+    plots = [block for block in measures if isinstance(block, Plot)]
+    html = html_page(
+        f"A parser for {stages.parser.treebank.name}",
+        [*opening, *tables, *ending, Heading("Speed, size and confidence"), *plots, glossary],
+    )
     texts = render_records(rows, "json", ()), html, markdown
     return dict(zip(REPORT_FILES, texts, strict=True))
 
@@ -62,11 +78,11 @@ def _rows(folders: dict[str, Path], timed: Sequence[Sentence]) -> list[Row]:
     configs = [read_config(folder) for _, folder in models]
     measured, outputs = measure_models(models, timed, rounds=1)
     rows = []
-    for row, config, parsed in zip(measured, configs, outputs, strict=True):
+    for row, config in zip(measured, configs, strict=True):
         row["trained_words"] = config.trained_words
         row["dev_curve"] = [point.model_dump() for point in config.dev_curve]
-        row["reliability"] = reliability(timed, parsed)
         rows.append(with_scores(row, config.scores, config.raw_scores))
+    rows[-1]["reliability"] = reliability(timed, outputs[-1])
     return with_note(rows, f"{configs[-1].treebank.name} {configs[-1].split} set, gold words")
 
 

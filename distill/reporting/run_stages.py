@@ -19,6 +19,7 @@ from distill.reporting.plots import svg_figure
 from distill.reporting.tables import Table
 
 _LINE, _FAINT = "#1f4e79", "#6b7682"
+_LEAST_SPAN = 12  # of a curve's axis, in LAS, so that noise does not fill it
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class RunStages:
             blocks.append(Paragraph(kept))
         models = {"teacher": self.teacher, "student": self.student}
         curves = {name: model.dev_curve for name, model in models.items() if model}
-        if curves := {name: curve for name, curve in curves.items() if len(curve) > 1}:
+        if curves := {name: curve for name, curve in curves.items() if curve}:
             caption = (
                 "Learning curves. One that still rises at its end has more to gain from time, "
                 "though the falling learning rate lifts the end of every curve a little."
@@ -154,6 +155,8 @@ def _curves_plot(curves: dict[str, list[CurvePoint]]) -> str:
         end = (words[-1], scores[-1])
         axes.annotate(f"{scores[-1]:.1f}", end, (6, -3), textcoords="offset points", color=_FAINT)
         axes.set(title=name, xlabel="words seen", ylabel="LAS on a sample of dev")
+        margin = max(1, (_LEAST_SPAN - max(scores) + min(scores)) / 2)
+        axes.set_ylim(min(scores) - margin, max(scores) + margin)
         axes.set_xlim(0, 1.12 * words[-1])
         axes.locator_params(axis="x", nbins=5)
         axes.xaxis.set_major_formatter("{x:,.0f}")

@@ -71,7 +71,8 @@ def train(
 
         objective.train()
         now = time.monotonic()
-        next_dev = now + _SECONDS_TO_FIRST_DEV_SCORE
+        # However short its budget, a training gets a point early on its curve.
+        next_dev = now + min(_SECONDS_TO_FIRST_DEV_SCORE, (job.clock.left - schedule.reserve) / 5)
         next_save = now + min(_SECONDS_TO_FIRST_SAVE, _SECONDS_BETWEEN_SAVES)
         with (
             _deferred_signals() as signals,

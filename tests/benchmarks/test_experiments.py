@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import distill
 from distill.search.space import SearchSpace
 from tests import tiny
 from tests.benchmarks.conftest import BENCHMARKS
@@ -29,6 +30,26 @@ def test_a_run_is_measured_and_its_student_trained_again_with_less_text(
     less, all_text = (student["text_words"] for student in figures["students"])
     assert 0 == figures["gold_alone"]["text_words"] < less < all_text
     assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+def test_a_continued_run_is_set_beside_a_fresh_one(script, run_settings, tmp_path, monkeypatch):
+    budgets = []
+
+    def in_this_process(_, *options):
+        """Each budget stands for a few epochs, since real ones would take their time."""
+        budget, out = options[-3], options[-1]
+        budgets.append((out.name, budget))
+        brief = {"teacher.epochs": 1, "student.epochs": 1, "teacher.segmenter_epochs": 1}
+        distill.run(treebank=options[1], settings=run_settings | brief, seed=len(out.name), out=out)
+        return {"status": 0, "seconds": 1}
+
+    monkeypatch.setattr("measuring.measure_command", in_this_process)
+    [figures] = script("experiments", "go-on", "--treebank", tiny.TREEBANK, "--out", tmp_path / "x")
+    assert budgets == [("continued", "5m"), ("continued", "25m"), ("fresh", "25m")]
+    fresh, continued = (distill.info(tmp_path / "x" / name) for name in ("fresh", "continued"))
+    gap = fresh["scores"]["LAS"] - continued["scores"]["LAS"]
+    assert figures["LAS_below_fresh"] == pytest.approx(gap, abs=0.01)
 
 
 @pytest.mark.slow

@@ -79,6 +79,7 @@ def test_rising_needs_more_than_annealing_gives():
     assert sum(is_rising(noisy_curve(seed, 6, gain=0)) for seed in range(100)) <= 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flat_from", "n_steps"), [(5 * 80, 100), (math.inf, 256)])
 def test_the_loop_anneals_to_zero_when_it_ends_early(tmp_path, monkeypatch, flat_from, n_steps):
     monkeypatch.setattr(loop, "_SECONDS_TO_FIRST_DEV_SCORE", 0)
