@@ -1,4 +1,3 @@
-from textwrap import fill
 from typing import Annotated
 
 from typer import Option
@@ -6,7 +5,6 @@ from typer import Option
 import distill
 from distill.cli import options
 from distill.formats.recipes import parse_settings
-from distill.reporting.tables import TERMINAL_WIDTH
 
 
 def command(
@@ -44,6 +42,4 @@ def command(
         split=split,
         encoding=encoding,
     )
-    for line in (folder / "report.md").read_text(encoding="utf-8").splitlines():
-        is_prose = not line.startswith(("|", " "))
-        print(fill(line, TERMINAL_WIDTH, break_on_hyphens=False) if is_prose else line)
+    print((folder / "report.md").read_text(encoding="utf-8"), end="")

@@ -84,7 +84,8 @@ class Meter:
         self.dev_status = ""
         self._stage = stage
         self._bar = bar
-        self._task = bar.add_task(stage, total=1, completed=done, status="")
+        self._task = bar.add_task(stage, total=1, status="")
+        bar.update(self._task, completed=done)
         self._first_done = self._done = done
         self._start = self._last_advance = time.monotonic()
         self.n_words = 0

@@ -1,7 +1,9 @@
 """The report that ends a run: what it has made, what each stage saw, and what to do next."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import fill
 
 from distill.distilling.run_steps import PARSER, STUDENT
 from distill.formats.folders import CONFIG, read_config
@@ -69,8 +71,19 @@ def report_texts(
         f"A parser for {stages.parser.treebank.name}",
         [*opening, *tables, *ending, Heading("Speed, size and confidence"), *plots, glossary],
     )
-    texts = render_records(rows, "json", ()), html, markdown
+    texts = render_records(rows, "json", ()), html, _wrapped(markdown)
     return dict(zip(REPORT_FILES, texts, strict=True))
+
+
+def _wrapped(markdown: str) -> str:
+    """With its prose broken for a terminal, but never before a word that would start a list."""
+    lines = []
+    for line in markdown.splitlines():
+        if not line.startswith(("|", " ")):
+            tied = re.sub(r" (?=[-+=]|\d+[.)] )", "\0", line)
+            line = fill(tied, TERMINAL_WIDTH, break_on_hyphens=False).replace("\0", " ")
+        lines.append(f"{line}\n")
+    return "".join(lines)
 
 
 def _rows(folders: dict[str, Path], timed: Sequence[Sentence]) -> list[Row]:

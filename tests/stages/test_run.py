@@ -73,7 +73,7 @@ def test_the_closing_report_tells_all_within_eighty_columns(tiny_run, run_settin
     given = ["--treebank", tiny.TREEBANK, "--corpus", tiny.TEXT, "--out", tiny_run]
     printed = cli("run", *given, *tiny.as_flags(run_settings)).out
     report, command = printed.split("    distill run ")
-    assert max(map(len, report.splitlines())) <= 80 and "would help most" in report
+    assert max(map(len, report.splitlines())) <= 80 and "What to do next" in report
     assert "--time-budget" in command and "teacher.epochs=12" in command
     facts, teacher = distill.info(tiny_run), read_config(tiny_run / "teacher")
     assert teacher.trained_words == pytest.approx(12 * teacher.treebank.train_words, rel=0.02)
