@@ -55,12 +55,6 @@ class TeacherTrace:
             self.attended.append(attended)
             self.inputs.append([layer.feed_forward_block(states, group) for states in attended])
 
-    def attention(self, depth: int) -> list[Tensor]:
-        """By batch: [n_rows, n_heads, from, to]."""
-        group = self.encoder.group_of(depth)
-        pairs = zip(self.inputs[depth], self.paddings, strict=True)
-        return [attention_weights(group.split_heads(states), bias) for states, bias in pairs]
-
 
 def attention_weights(heads: Tensor, bias: Tensor) -> Tensor:
     queries, keys, _ = heads

@@ -2,9 +2,6 @@
 
 import math
 
-from distill.base.clock import Clock, format_duration
-from distill.base.errors import InputError
-
 # A run. Its student gets all the time that is left, but for that of the export and the report.
 RUN_TEACHER_SHARE = 0.42  # of the budget
 _RUN_MOST_TEACHER_SHARE = 0.5  # of what earlier labels and students have left of it
@@ -33,12 +30,6 @@ ANNEALING_SHARE = 0.25  # of the training so far, to end one whose dev curve is 
 
 # A sweep.
 SWEEP_LABEL_SHARE = 0.1  # of the budget, where no cache of labels is given
-_TRIAL_TRAINING_SHARE = 0.85  # of a trial's part of the budget; the rest exports and times it
-_TRIAL_SECONDS = 180  # unless a budget or the user says otherwise
-_FEWEST_TRIALS = 6  # within a budget, if neither their number nor their time is given
-_LEAST_SETUP_SECONDS = 20  # to score the teacher and time the reference parser
-_LEAST_TRAINING_SECONDS = 10  # of a trial
-_LEAST_MEASURING_SECONDS = 10  # to export, score and time a trial
 
 
 def teacher_seconds(run_budget: float, *, spent_on_the_rest: float) -> float:
@@ -69,28 +60,3 @@ def round_budget(seconds: float) -> str:
 def segmenter_seconds(teacher_budget: float, *, spaces_mark_words: bool) -> float:
     share = _SEGMENTER_SHARE if spaces_mark_words else _UNSPACED_SEGMENTER_SHARE
     return max(share * teacher_budget, _LEAST_SEGMENTER_SECONDS)
-
-
-def check_sweep_budget(clock: Clock, n_trials: float) -> None:
-    """Refuse a budget that cannot be divided among the trials. Infinity is as many as fit."""
-    n_needed = int(n_trials) if math.isfinite(n_trials) else 1
-    least = _LEAST_SETUP_SECONDS + n_needed * (_LEAST_TRAINING_SECONDS + _LEAST_MEASURING_SECONDS)
-    if clock.budget >= least:
-        return
-    rounded_up = format_duration(least if least < 3600 else 60 * math.ceil(least / 60))
-    if n_needed == 1:
-        cause = f"is too short for a trial; give at least {rounded_up}"
-    else:
-        cause = f"is too short for {n_needed} trials; give at least {rounded_up}, or fewer --trials"
-    raise InputError(cause, "--time-budget")
-
-
-def trial_seconds(clock: Clock, n_trials: float) -> float:
-    """How long each trial of a sweep trains. Infinity stands for as many trials as fit."""
-    if not clock.is_limited:
-        return _TRIAL_SECONDS
-    part = clock.left / (n_trials if math.isfinite(n_trials) else _FEWEST_TRIALS)
-    seconds = min(_TRIAL_TRAINING_SHARE * part, part - _LEAST_MEASURING_SECONDS)
-    if not math.isfinite(n_trials):
-        seconds = min(seconds, _TRIAL_SECONDS)
-    return max(seconds, _LEAST_TRAINING_SECONDS)
