@@ -107,7 +107,8 @@ def _load_backend(
 ) -> Backend:
     """ONNX Runtime runs an exported parser on the CPU. All else takes torch."""
     if config.kind == "parser" and device == "cpu":
-        return OnnxBackend(folder / GRAPH, threads=threads or available_cores())
+        threads = threads or available_cores()
+        return OnnxBackend(folder / GRAPH, threads=threads, width=config.encoder.hidden)
     if config.kind != "parser" and find_spec("torch") is None:
         raise InputError("is a checkpoint, which needs torch; export it to a parser first", folder)
     if find_spec("torch") is None or find_spec("onnx") is None:

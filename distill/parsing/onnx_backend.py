@@ -14,15 +14,18 @@ from distill.formats.scores import FIXED_SCORES, Scores, from_format_1
 from distill.parsing.backend import LONG_SENTENCE
 
 _PROVIDERS = ["CPUExecutionProvider"]
+_NARROW = 256
 
 
 class OnnxBackend:
     """One single-threaded call a core, which beats one call that is spread over the cores."""
 
     name = "onnxruntime"
-    batch_pieces = 2048
 
-    def __init__(self, graph: Path | bytes, *, threads: int) -> None:
+    def __init__(self, graph: Path | bytes, *, threads: int, width: int | None = None) -> None:
+        """`width` is that of the encoder's layers."""
+        # Larger batches are cheaper to decode, but a wide network's would take too much memory.
+        self.batch_pieces = 2048 if width and width <= _NARROW else 1024
         self.workers = threads
         self._path = graph if isinstance(graph, Path) else None  # bytes would stay in memory
         try:
