@@ -226,9 +226,9 @@ class SharedStudy:
         if claim.trial is None:
             self.study.set_user_attr(round_key(claim.number, claim.round), fields)
             return
-        stored = claim.trial.user_attrs
+        stored = RoundRecord().model_dump() | claim.trial.user_attrs
         for key, value in fields.items():
-            if stored.get(key) != value:
+            if stored[key] != value:
                 claim.trial.set_user_attr(key, value)
 
     def finish(self, claim: Claim, state: TrialState) -> None:

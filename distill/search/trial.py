@@ -160,6 +160,8 @@ class TrialRunner:
             check_int8: Whether to look for layers that int8 spoils, as `distill export` does.
         """
         dev = self.data.treebank.dev
+        if out.exists() and read_config(out).trained_words == model.config.trained_words:
+            return count_correct(dev, list(load(out).reannotate(dev)))  # written before a kill
         check_parser_replaceable(out)
         model.config.identity = uuid.uuid4().hex[:12]
         try:

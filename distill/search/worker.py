@@ -51,7 +51,8 @@ class Worker:
         name = f"trial {claim.number}" + (f", round {claim.round}" if claim.round > 1 else "")
         saved = seconds_spent_in(job_folder(claim.folder, claim.round))
         clock.charge(max(saved, record.seconds))
-        n_kills = 0 if saved > record.started_from else record.kills
+        has_advanced = saved > record.started_from or record.result is not None
+        n_kills = 0 if has_advanced else record.kills
         record.started_from = saved
         record.kills = n_kills + 1  # taken back, unless this process dies
         self.shared.save(claim)

@@ -7,7 +7,7 @@ from distill import InputError
 from distill.formats.recipes import StudentRecipe
 from distill.search.space import SearchSpace
 from distill.search.storage import open_storage
-from distill.search.study import SharedStudy
+from distill.search.study import SharedStudy, teacher_of_study
 from tests.conftest import ROOT
 
 
@@ -133,3 +133,5 @@ def test_a_study_of_format_1_keeps_its_label_scorer_under_another_default(tmp_pa
     assert shared.settle_recipes(today).base.values["label_scorer"] == "biaffine"
     with pytest.raises(InputError, match="cannot go on to another round"):
         shared.check_rounds(2)
+    assert teacher_of_study(out, None, "sweep") == study.user_attrs["settings"]["--teacher"]
+    assert teacher_of_study(out, None, "other") is teacher_of_study(tmp_path, None, "sweep") is None
