@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from distill.parsing.parse_files import parse_files
     from distill.parsing.parser import Parser
     from distill.search.sweep import sweep
+    from distill.stages.adapt import adapt
     from distill.stages.compare import compare
     from distill.stages.evaluate import evaluate
     from distill.stages.export import export
@@ -41,6 +42,7 @@ __all__ = [
     "Sentence",
     "Token",
     "Word",
+    "adapt",
     "compare",
     "evaluate",
     "export",

@@ -17,7 +17,7 @@ from distill.base.errors import InputError, is_out_of_memory
 from distill.base.extras import missing_module_cause
 from distill.base.signals import sigterm_as_interrupt
 
-_TRAINING_COMMANDS = ("run", "teacher", "label", "student", "export", "sweep")
+_TRAINING_COMMANDS = ("run", "adapt", "teacher", "label", "student", "export", "sweep")
 _PARSING_COMMANDS = ("parse", "draw", "serve")
 _MEASURING_COMMANDS = ("evaluate", "report", "compare", "size", "stats", "info")
 _COMMANDS = _TRAINING_COMMANDS + _PARSING_COMMANDS + _MEASURING_COMMANDS
@@ -26,6 +26,7 @@ _WAYS_TO_SAVE_MEMORY: dict[str | None, str] = {
     "parse": "try a lower --batch-pieces, --max-words or --threads",
     "run": "try a lower teacher.batch_pieces or student.batch_pieces, with --set",
     "teacher": "try a lower batch_pieces, with --set, or a smaller --encoder",
+    "adapt": "try a lower batch_pieces, with --set",
     "student": "try a lower batch_pieces, with --set",
 }
 

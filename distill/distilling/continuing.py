@@ -13,6 +13,7 @@ from distill.distilling.fitting import ridge
 from distill.distilling.labeller import word_states
 from distill.distilling.narrowing import narrowed
 from distill.distilling.student_data import StudentData
+from distill.encoding.labels import extended
 from distill.encoding.lexicon import Lexicon
 from distill.enhanced.templates import GRAPH_TASK
 from distill.formats.folders import RESUME, ModelConfig, segmenter_files
@@ -27,9 +28,9 @@ from distill.model.reopening import reopen, with_classes
 from distill.segmenting.segmenter import Segmenter
 from distill.training.finishing import is_worse_on_dev, treebank_record
 from distill.training.loss import LayerLoss, thirds
+from distill.training.segmenter.job import segmenting_merit
 from distill.training.targets import Example
-from distill.ud.samples import running_text, sample_of
-from distill.ud.scoring import score
+from distill.ud.samples import sample_of
 from distill.ud.sentence import Sentence
 
 logger = logging.getLogger(__name__)
@@ -111,7 +112,7 @@ def _config(
         widths = {"graph_arc_width", "graph_label_width"}
         head = head.model_copy(update=recipe.model_dump(include=widths))
     labels = {
-        task: list(dict.fromkeys([*classes, *earlier.labels.get(task, ())]))
+        task: extended(classes, earlier.labels.get(task, ()))
         for task, classes in teacher.labels.items()
     }
     treebank = treebank_record(data.treebank, split=data.split, seed=teacher.treebank.split_seed)
@@ -135,12 +136,7 @@ def _config(
 def _better_segmenter(start: Path, teacher: Path, treebank: Treebank) -> Path:
     """The start's, unless the teacher's finds more of dev's words and sentences."""
     gold = treebank.dev[:_SEGMENTED_SENTENCES]
-
-    def merit(folder: Path) -> float:
-        scores = score(gold, Segmenter.load(folder).segment(running_text(gold)))
-        return scores["Words"] + scores["Sentences"] / 10  # about what each costs in LAS
-
-    return max((start, teacher), key=merit)
+    return max((start, teacher), key=lambda folder: segmenting_merit(Segmenter.load(folder), gold))
 
 
 def _segmenter_corpora(folder: Path, start: Start, teacher: Checkpoint) -> list[str]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from distill.encoding.edit_trees import find_rule
@@ -49,6 +49,42 @@ def collect_labels(annotations: Sequence[Annotation]) -> dict[str, list[str]]:
         elif classes:
             labels[task] = classes
     return labels
+
+
+def merge_labels(
+    earlier: Mapping[str, Sequence[str]], annotations: Sequence[Annotation]
+) -> dict[str, list[str]]:
+    """The earlier classes in their order, and then those that the annotations add.
+
+    Args:
+        earlier: A model's classes, by task.
+        annotations: The labels of further sentences.
+    """
+    labels = {task: list(classes) for task, classes in earlier.items()}
+    for task, classes in collect_labels(annotations).items():
+        if task != "deprel" or any(any(sentence[task]) for sentence in annotations):
+            labels[task] = extended(labels.get(task, ()), classes)
+    return labels
+
+
+def extended(classes: Sequence[str], more: Iterable[str]) -> list[str]:
+    """The classes in their places, repeats included, and then those that they lack.
+
+    Args:
+        classes: A model's, for one task.
+        more: Any others.
+    """
+    known = set(classes)
+    return [*classes, *(name for name in dict.fromkeys(more) if name not in known)]
+
+
+def first_places(classes: Sequence[str]) -> dict[str, int]:
+    """Each class's number. A model whose lemma rules were mended may have one several times.
+
+    Args:
+        classes: A model's, for one task.
+    """
+    return {name: number for number, name in reversed(list(enumerate(classes)))}
 
 
 def _warn_of_lost_classes(task: str, counts: Counter[str], kept: list[str]) -> None:

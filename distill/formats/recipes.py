@@ -137,7 +137,7 @@ class Recipe(BaseModel):
         try:
             checked = cls(**_with_groups(values)).model_dump(exclude={"format_version"})
         except ValidationError as error:
-            raise refuse(*_cause_and_key(error, settings, written)) from None
+            raise refuse(*cause_and_key(error, settings, written)) from None
         if start:
             _refuse_widening(checked, start)
         if _omits_groups(values):
@@ -240,7 +240,7 @@ def _with_groups(values: Settings) -> dict[str, Any]:
     return dict(values)
 
 
-def _cause_and_key(error: ValidationError, *sources: Settings) -> tuple[str, str]:
+def cause_and_key(error: ValidationError, *sources: Settings) -> tuple[str, str]:
     """What is wrong, and the key to point at. Of keys that clash, one from the first source."""
     fault = error.errors()[0]
     cause = fault["msg"].removeprefix("Value error, ")

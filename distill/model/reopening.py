@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from distill.encoding.labels import first_places
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.pieces import PieceSplitter
 from distill.enhanced.templates import GRAPH_TASK
@@ -15,7 +16,7 @@ from distill.model.head import Biaffine, Tagger
 from distill.model.network import Network
 from distill.model.onnx.stored_weights import read_network
 
-_NEW_CLASS_HANDICAP = 2.0  # in logits
+_NEW_CLASS_HANDICAP = 0.5  # in logits
 
 # Per task, for a new class: the earlier class that has stood in for it.
 StandIns = Mapping[str, Mapping[str, str]]
@@ -74,13 +75,15 @@ def _rows_by_class(
     wanted: list[str],
     stand_ins: Mapping[str, str],
 ) -> tuple[Tensor, Tensor]:
-    """A tagger has one row a class. A biaffine scorer has several, the last for its constant."""
+    """A class has one row, or in a full biaffine scorer several, the last for its constant."""
     weight, bias = weight.unflatten(0, (len(earlier), -1)), bias.unflatten(0, (len(earlier), -1))
     weight = torch.cat([weight, weight.mean(dim=0, keepdim=True)])
     bias = torch.cat([bias, bias.mean(dim=0, keepdim=True)])
-    index = {name: number for number, name in enumerate(earlier)}
+    index = first_places(earlier)
     mean = len(earlier)
     sources = [index.get(name, index.get(stand_ins.get(name, name), mean)) for name in wanted]
+    if wanted[: len(earlier)] == earlier:  # which may have a name several times
+        sources[: len(earlier)] = range(len(earlier))
     weight, bias = weight[sources], bias[sources]
     is_new = torch.tensor([name not in index for name in wanted], device=bias.device)
     bias[is_new, -1] -= _NEW_CLASS_HANDICAP

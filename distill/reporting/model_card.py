@@ -80,7 +80,7 @@ def _raw_score_table(scores: dict[str, float]) -> str:
 
 def _commands(config: ModelConfig) -> list[str]:
     """Of all rounds, oldest first. A teacher's is given once, however many rounds it taught."""
-    commands = []
+    commands: list[str] = []
     rounds: list[Round | ModelConfig] = [*config.earlier_rounds, config]
     for training in rounds:
         # Where one `distill run` made both models, the two commands are the same.

@@ -1,7 +1,7 @@
 """Learn from a treebank which tokens stand for several words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from distill.segmenting.multiwords import LONGEST_ENDING, MultiwordRules, rule_key
 from distill.ud.sentence import Sentence
@@ -12,19 +12,41 @@ _STEM_CONTEXT = 8  # letters of the stem that an ending may include, as in Itali
 
 
 def learn_multiword_rules(sentences: Iterable[Sentence]) -> MultiwordRules:
-    counts: defaultdict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
     sentences = list(sentences)
     if not any(sentence.multiword_tokens for sentence in sentences):
         return MultiwordRules({}, {})
-    for sentence in sentences:
-        for token in sentence.tokens:
-            words = tuple(rule_key(word.form) for word in token.words)
-            counts[rule_key(token.form)][words] += 1
-    usual = {key: list(analyses.most_common(1)[0][0]) for key, analyses in counts.items()}
+    usual = _usual_words(sentences)
     endings = _safe_endings(usual)
     by_ending = MultiwordRules({}, endings)
     tokens = {key: words for key, words in usual.items() if len(words) > 1 or by_ending.split(key)}
     return MultiwordRules(tokens, endings)
+
+
+def corrected_multiword_rules(
+    rules: MultiwordRules, sentences: Sequence[Sentence]
+) -> MultiwordRules:
+    """The rules, changed for each token that these sentences mostly analyse in another way.
+
+    Args:
+        rules: A trained segmenter's.
+        sentences: A user's.
+    """
+    endings = learn_multiword_rules(sentences).endings | rules.endings
+    merged = MultiwordRules(dict(rules.tokens), endings)
+    for key, words in _usual_words(sentences).items():
+        if list(map(rule_key, merged.split(key) or [key])) != words:
+            merged.tokens[key] = words
+    return merged
+
+
+def _usual_words(sentences: Iterable[Sentence]) -> dict[str, list[str]]:
+    """For each token."""
+    counts: defaultdict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
+    for sentence in sentences:
+        for token in sentence.tokens:
+            words = tuple(rule_key(word.form) for word in token.words)
+            counts[rule_key(token.form)][words] += 1
+    return {key: list(analyses.most_common(1)[0][0]) for key, analyses in counts.items()}
 
 
 def _safe_endings(usual: dict[str, list[str]]) -> dict[str, list[int]]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from distill.data.treebank import Treebank
-from distill.encoding.labels import TAG_TASKS, Annotation, annotation_of
+from distill.encoding.labels import TAG_TASKS, Annotation, annotation_of, first_places
 from distill.encoding.lexicon import Lexicon
 from distill.enhanced.targets import (
     GRAPH_FIELDS,
@@ -24,6 +24,8 @@ from distill.enhanced.targets import (
 from distill.enhanced.templates import GRAPH_TASK, template_graph
 from distill.formats.folders import LabelSets
 from distill.jobs.progress import say
+from distill.ud.deps import Graph
+from distill.ud.sentence import Sentence
 
 logger = logging.getLogger(__name__)
 
@@ -88,20 +90,39 @@ def warn_of_missing_tasks(treebank: Treebank, annotations: Sequence[Annotation])
 def gold_examples(
     treebank: Treebank, annotations: Sequence[Annotation], labels: LabelSets
 ) -> list[Example]:
-    heads = [word.head for sentence in treebank.train for word in sentence.words]
-    targets = np.zeros(len(heads), target_type(labels))
-    targets["head"]["classes"][:, 0] = heads
-    targets["head"]["probabilities"][:, 0] = 1
-    if has_edges(targets):
-        set_gold_edges(targets, list(map(template_graph, treebank.train)), labels[GRAPH_TASK])
-    for task in word_tasks(targets)[1:]:
-        index: dict[str | None, int] = {name: number for number, name in enumerate(labels[task])}
-        names = (name for annotation in annotations for name in annotation[task])
-        classes = np.array([index.get(name, -1) for name in names])
-        targets[task]["classes"][:, 0] = np.maximum(classes, 0)
-        targets[task]["probabilities"][:, 0] = classes >= 0
+    graphs = list(map(template_graph, treebank.train)) if GRAPH_TASK in labels else []
+    targets = gold_targets(treebank.train, annotations, graphs, labels)
     forms = [sentence.forms for sentence in treebank.train]
     return list(map(Example, forms, by_sentence(targets, forms)))
+
+
+def gold_targets(
+    sentences: Sequence[Sentence],
+    annotations: Sequence[Annotation],
+    graphs: Sequence[Graph],
+    labels: LabelSets,
+) -> np.ndarray:
+    """For all words. What is missing, or is none of the classes, is not trained on.
+
+    Args:
+        sentences: They give the heads.
+        annotations: Their other labels.
+        graphs: Their enhanced graphs with templates, if the labels have that task.
+        labels: Each task's classes.
+    """
+    heads = [word.head for sentence in sentences for word in sentence.words]
+    targets = np.zeros(len(heads), target_type(labels))
+    targets["head"]["classes"][:, 0] = [head or 0 for head in heads]
+    targets["head"]["probabilities"][:, 0] = [head is not None for head in heads]
+    if has_edges(targets):
+        set_gold_edges(targets, graphs, labels[GRAPH_TASK])
+    for task in word_tasks(targets)[1:]:
+        index = first_places(labels[task])
+        names = (name for annotation in annotations for name in annotation[task])
+        classes = np.array([index.get(name, -1) if name else -1 for name in names])
+        targets[task]["classes"][:, 0] = np.maximum(classes, 0)
+        targets[task]["probabilities"][:, 0] = classes >= 0
+    return targets
 
 
 def join_targets(parts: Sequence[np.ndarray]) -> np.ndarray:

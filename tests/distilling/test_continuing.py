@@ -17,6 +17,7 @@ from distill.formats.starts import Start
 from distill.jobs.job import Job
 from distill.jobs.record import JobRecord, JobRequest
 from distill.model.checkpoint import Checkpoint
+from distill.model.network import Network
 from distill.model.reopening import reopen, with_classes
 from distill.reporting.model_card import model_card
 from distill.training.loss import LayerLoss, Objective
@@ -34,15 +35,24 @@ def go_on(teacher, start, out, **settings):
 
 def columns(model, sentences):
     parsed = model.parser().reannotate(sentences)
-    return [(w.upos, w.xpos, w.feats, w.head, w.deprel, w.deps) for one in parsed for w in one]
+    return [
+        (w.lemma, w.upos, w.xpos, w.feats, w.head, w.deprel, w.deps) for one in parsed for w in one
+    ]
 
 
-def test_new_and_reordered_classes_leave_a_released_parsers_answers(dev_sentences):
+@pytest.mark.parametrize("label_scorer", ["biaffine", "diagonal"])
+def test_new_and_reordered_classes_leave_a_parsers_answers(dev_sentences, label_scorer):
     model = reopen(find_model("en-tiny"))
+    if model.config.head.label_scorer != label_scorer:
+        torch.manual_seed(0)
+        model.config.head = model.config.head.model_copy(update={"label_scorer": label_scorer})
+        model.network = Network(model.config).eval()
+        for weight in model.network.head.parameters():
+            torch.nn.init.normal_(weight, std=0.1)
     labels = {
         task: [classes[0], "new", *classes[:0:-1]] for task, classes in model.config.labels.items()
     }
-    labels["lemma"] = model.config.labels["lemma"]
+    labels["lemma"] = [*model.config.labels["lemma"], model.config.labels["lemma"][-1] + " "]
     config = model.config.model_copy(update={"labels": labels})
     network = with_classes(model.network, model.config.labels, config, {"upos": {"new": "NOUN"}})
     changed = replace(model, config=config, network=network)

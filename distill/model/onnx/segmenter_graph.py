@@ -1,9 +1,16 @@
 """The segmenter's forward pass as an ONNX graph. A test holds it equal to the torch module."""
 
-from torch import nn
+from pathlib import Path
 
+import onnx
+import torch
+from torch import Tensor, nn
+
+from distill.base.errors import InputError
+from distill.formats.folders import SEGMENTER_CONFIG, SEGMENTER_GRAPH
 from distill.model.onnx.builder import GraphBuilder
 from distill.model.segmenter_network import SegmenterNetwork
+from distill.segmenting.config import SegmenterShape
 
 
 def write_segmenter(graph: GraphBuilder, network: SegmenterNetwork) -> None:
@@ -29,3 +36,34 @@ def write_segmenter(graph: GraphBuilder, network: SegmenterNetwork) -> None:
         change = graph.linear(with_neighbours(graph.op("Relu", states), dilation), layer)
         states = graph.op("Add", states, change)
     graph.output("log_odds", graph.linear(graph.op("Relu", states), network.output), rank=2)
+
+
+def read_segmenter(shape: SegmenterShape, folder: Path) -> SegmenterNetwork:
+    """The network of a model's int8 graph, with its rounding. The nodes are in a fixed order.
+
+    Args:
+        shape: From the segmenter's config.
+        folder: The model's.
+    """
+    graph = onnx.load(folder / SEGMENTER_GRAPH, load_external_data=False).graph
+    constants = {constant.name: constant for constant in graph.initializer}
+
+    def floats(name: str) -> Tensor:
+        return torch.tensor(onnx.numpy_helper.to_array(constants[name]), dtype=torch.float32)
+
+    lookups = [node for node in graph.node if node.op_type == "Gather" and "features" in node.input]
+    products = [node for node in graph.node if node.op_type == "MatMulIntegerToFloat"]
+    layers = ["first", *(f"layers.{depth}" for depth in range(len(shape.dilations))), "output"]
+    network = SegmenterNetwork(shape)
+    try:
+        rows, row_scales = (floats(node.input[0]) for node in lookups)
+        weights = {"table": rows * row_scales}
+        for layer, node in zip(layers, products, strict=True):
+            _, matrix, _, scales, _, _, bias = node.input
+            weights[f"{layer}.weight"] = (floats(matrix) * floats(scales)).T
+            weights[f"{layer}.bias"] = floats(bias)
+        network.load_state_dict(weights)
+    except (KeyError, ValueError, RuntimeError):
+        cause = f"does not fit the shape in {SEGMENTER_CONFIG}"
+        raise InputError(cause, folder / SEGMENTER_GRAPH) from None
+    return network

@@ -72,7 +72,7 @@ def treebank_paragraphs(sentences: Sequence[Sentence]) -> list[list[Tokens]]:
     ]
     if all(token.space for sentence in tokens for token in sentence[:-1]):
         # Teach both styles: real text attaches punctuation, the treebank's own text does not.
-        guessed = list(map(_attach_punctuation, tokens[::2]))
+        guessed = list(map(attach_punctuation, tokens[::2]))
         if guessed != tokens[::2]:
             logger.warning(
                 "The treebank has no SpaceAfter=No. The segmenter assumes that punctuation "
@@ -110,7 +110,7 @@ def _share_matching(pattern: re.Pattern[str], texts: Sequence[str]) -> float:
     return sum(pattern.search(text) is not None for text in sample) / max(1, len(sample))
 
 
-def _attach_punctuation(tokens: Tokens) -> Tokens:
+def attach_punctuation(tokens: Tokens) -> Tokens:
     """Guess the spaces of a treebank that does not record them."""
     spaces = [token.space for token in tokens]
     in_quotes = False

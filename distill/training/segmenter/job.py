@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -34,13 +35,15 @@ from distill.model.segmenter_network import SegmenterNetwork
 from distill.segmenting.config import SegmenterConfig, SegmenterShape
 from distill.segmenting.multiword_learning import learn_multiword_rules
 from distill.segmenting.network_segmenter import NetworkSegmenter
+from distill.segmenting.segmenter import Segmenter
 from distill.segmenting.tidy_text import tidy
 from distill.training.loop import DevMetric, train
 from distill.training.schedule import ParameterGroup, Schedule
 from distill.training.segmenter.batches import SegmenterBatches
 from distill.training.segmenter.examples import corpus_sentences, script_of, treebank_paragraphs
 from distill.training.segmenter.objective import SegmenterObjective
-from distill.ud.samples import count_words, starts_paragraph
+from distill.ud.samples import count_words, running_text, starts_paragraph
+from distill.ud.scoring import score
 from distill.ud.sentence import Sentence
 
 _WORK_FOLDER = "segmenter-training"
@@ -116,7 +119,9 @@ def _train(
     dev = _DevText(treebank.dev[:_DEV_SENTENCES], script.sentence_space)
 
     def dev_f1() -> float:
-        return dev.sentence_f1(NetworkSegmenter(_to_onnx(network, "fp32", batches), config, words))
+        return dev.sentence_f1(
+            NetworkSegmenter(segmenter_to_onnx(network, "fp32", batches), config, words)
+        )
 
     objective = SegmenterObjective(
         network, batches.row_counts(), spaces_mark_words=script.spaces_mark_words
@@ -124,7 +129,7 @@ def _train(
     metric = DevMetric("sentence F1", dev_f1)
     train(objective, groups, batches, schedule, job, stage="segmenter", seed=seed, dev=metric)
 
-    graph = _to_onnx(network, "int8", batches)
+    graph = segmenter_to_onnx(network, "int8", batches)
     config.sentence_threshold = _best_threshold(NetworkSegmenter(graph, config, words), config, dev)
     write_bytes(folder / SEGMENTER_GRAPH, graph)
     config.write(folder / SEGMENTER_CONFIG)  # last, since it marks the segmenter as whole
@@ -142,10 +147,25 @@ def _corpus_lines(corpus: Corpus, held_out: HeldOut, n_characters: float) -> lis
     return lines
 
 
-def _to_onnx(network: SegmenterNetwork, precision: Precision, batches: SegmenterBatches) -> bytes:
+def segmenter_to_onnx(
+    network: SegmenterNetwork, precision: Precision, batches: SegmenterBatches
+) -> bytes:
     write = partial(write_segmenter, network=network)
     samples = (batches.draw(step, 0).inputs._asdict() for step in range(_CALIBRATION_BATCHES))
     return build_graph(write, precision, calibrate(write, samples) if precision == "int8" else [])
+
+
+def segmenting_merit(segmenter: Segmenter, gold: Sequence[Sentence]) -> float:
+    """The F1 of words and of sentences, weighted by about what each costs in LAS.
+
+    Args:
+        segmenter: The one to judge.
+        gold: Sentences, whose tokens spell the running text.
+    """
+    spelled = [replace(one, comments=["# newpar"] if starts_paragraph(one) else []) for one in gold]
+    text = running_text(spelled)
+    scores = score(spelled, segmenter.segment(text, max_words=len(text)))
+    return 0.9 * scores["Words"] + 0.1 * scores["Sentences"]
 
 
 class _DevText:

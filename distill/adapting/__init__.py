@@ -1,0 +1,1 @@
+"""Adapting a finished parser to the sentences that a user has corrected."""

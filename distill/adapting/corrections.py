@@ -1,0 +1,103 @@
+"""Reading a user's annotation, which may have gaps, and holding out a part of it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from distill.base.errors import InputError
+from distill.data.corpus import text_hash
+from distill.data.held_out import for_training, sentence_key
+from distill.data.treebank import Treebank, load_treebank
+from distill.enhanced.lexical_labels import REFERENCE
+from distill.jobs.progress import say
+from distill.ud.conllu import check_heads
+from distill.ud.deps import collapse_empty_nodes
+from distill.ud.sentence import Sentence, Word
+
+# A tenth is held out; of a small file up to a fifth, to come to ten sentences.
+_SHARE, _MOST_SHARE = 0.1, 0.2
+_FEWEST_HELD_OUT, _WANTED_HELD_OUT, _MOST_HELD_OUT = 2, 10, 500
+_HASHES = 2**64
+
+
+def load_corrections(sources: Sequence[str | Path], *, encoding: str | None = None) -> Treebank:
+    """With the dev and test sets of a folder that has them. Blank sentences are left out.
+
+    Args:
+        sources: UD folders, CoNLL-U files or `hf:NAME` treebanks, which are joined.
+        encoding: That of the files, if it is not UTF-8.
+    """
+    treebank = load_treebank(sources, encoding=encoding, check=check_heads, hold_out=hold_out)
+    train, dev, test = (
+        list(filter(is_annotated, part)) for part in (treebank.train, treebank.dev, treebank.test)
+    )
+    if not train or not dev:
+        cause = "needs at least two different annotated sentences: one to learn and one to check"
+        raise InputError(cause, sources[0])
+    stale = [sentence for sentence in (*train, *dev, *test) if _has_stale_graph(sentence)]
+    for sentence in stale:
+        sentence.empty_nodes = []
+        for word in sentence.words:
+            word.deps = "_"
+    if stale:
+        say(f"adapt: DEPS is ignored in the {len(stale):,} sentences where it contradicts the tree")
+    kept = replace(treebank, train=train, dev=dev, test=test, source_sizes=(len(train),))
+    return for_training(kept)
+
+
+def is_annotated(sentence: Sentence) -> bool:
+    return any(map(_has_annotation, sentence.words))
+
+
+def _has_annotation(word: Word) -> bool:
+    columns = word.lemma, word.upos, word.xpos, word.feats, word.deprel
+    return word.head is not None or any(value != "_" for value in columns)
+
+
+def has_whole_tree(sentence: Sentence) -> bool:
+    return all(word.head is not None and word.deprel != "_" for word in sentence.words)
+
+
+def has_features(sentence: Sentence) -> bool:
+    """Only then does `_` say that a word has none."""
+    return any(word.feats != "_" for word in sentence.words)
+
+
+def hold_out(sentences: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
+    """Train and dev, chosen by a hash of each sentence's letters.
+
+    So what was learned is never held out once the file has grown, and the comparison with a
+    parser that was adapted on its earlier version stays fair. Repeats stay on one side, too.
+
+    Args:
+        sentences: Those of one source, in any order.
+    """
+    hashes = [text_hash(sentence_key("".join(sentence.forms))) for sentence in sentences]
+    pairs = list(zip(sentences, hashes, strict=True))
+    ranked = sorted({number for sentence, number in pairs if is_annotated(sentence)})
+    if len(ranked) < 2:
+        return sentences, []
+    share = min(max(_SHARE, _WANTED_HELD_OUT / len(ranked)), _MOST_HELD_OUT / len(ranked))
+    n_held_out = sum(number < min(share, _MOST_SHARE) * _HASHES for number in ranked)
+    n_held_out = min(max(n_held_out, _FEWEST_HELD_OUT), len(ranked) // 2)
+    held_out = set(ranked[:n_held_out])
+    train = [sentence for sentence, number in pairs if number not in held_out]
+    return train, [sentence for sentence, number in pairs if number in held_out]
+
+
+def _has_stale_graph(sentence: Sentence) -> bool:
+    """Whether DEPS lacks an arc of the tree, as it does when only a parser's tree was corrected."""
+    if all(word.deps == "_" for word in sentence.words):
+        return False
+    if not has_whole_tree(sentence):
+        return True
+    graph = collapse_empty_nodes(sentence)
+    for word, edges in zip(sentence.words, graph, strict=True):
+        # A relative pronoun gives up its arc, and an ellipsis has its own.
+        if any(label == REFERENCE or ">" in label for _, label in edges):
+            continue
+        is_pronouns = word.head and any(label == REFERENCE for _, label in graph[word.head - 1])
+        own = [label for head, label in edges if head == word.head]
+        if not is_pronouns and not any(f"{label}:".startswith(f"{word.deprel}:") for label in own):
+            return True
+    return False

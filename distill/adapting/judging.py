@@ -1,0 +1,148 @@
+"""How well a parser agrees with annotation that has gaps. Only what is given counts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from distill.adapting.corrections import has_features, has_whole_tree
+from distill.base.logs import without_warnings
+from distill.parsing.accuracy import raw_accuracy
+from distill.parsing.parser import Parser
+from distill.ud.scoring import METRICS, judge_words, relation_of, rounded, score
+from distill.ud.sentence import Sentence, Word
+
+_STANDARD_ERRORS = 2  # a difference within these may be chance
+_OF_SEGMENTING = ("Tokens", "Sentences", "Words")
+
+
+def given_scores(gold: Sequence[Sentence], parsed: Sequence[Sentence]) -> dict[str, float]:
+    """The official scores, each over the words that have its column. One without any is left out.
+
+    Args:
+        gold: The user's sentences.
+        parsed: A parser's annotation of the same words.
+    """
+    correct: Counter[str] = Counter()
+    totals: Counter[str] = Counter()
+    for sentence, ours in zip(gold, parsed, strict=True):
+        verdicts = judge_words(sentence, ours)
+        for metrics, verdict in zip(_given_metrics(sentence), verdicts, strict=True):
+            for metric in metrics:
+                correct[metric] += 2 * verdict.correct[metric]
+                totals[metric] += verdict.total(metric)
+    scores = dict.fromkeys(_OF_SEGMENTING, 100.0)
+    scores |= {metric: 100 * correct[metric] / total for metric, total in totals.items()}
+    if all(map(has_whole_tree, gold)):
+        scores["CLAS"] = score(gold, parsed)["CLAS"]
+    return rounded({metric: scores[metric] for metric in METRICS if metric in scores})
+
+
+def given_raw_scores(parser: Parser, gold: Sequence[Sentence]) -> dict[str, float] | None:
+    """From running text, for the columns without any gap. None if the trees have gaps.
+
+    Args:
+        parser: It segments the text itself.
+        gold: The user's sentences.
+    """
+    if not all(map(has_whole_tree, gold)):
+        return None
+    # A parser that is not adapted yet may find no sentence end at all. Its score says so.
+    with without_warnings("distill.segmenting.stream"):
+        scores = raw_accuracy(parser, gold)
+    if scores is None:
+        return None
+    whole = set.intersection(*(metrics for one in gold for metrics in _given_metrics(one)))
+    return {name: value for name, value in scores.items() if name in {*whole, *_OF_SEGMENTING}}
+
+
+def _given_metrics(sentence: Sentence) -> list[set[str]]:
+    """For each word."""
+    with_features = has_features(sentence)
+
+    def of(word: Word) -> set[str]:
+        is_given = {
+            "UPOS": word.upos != "_",
+            "XPOS": word.xpos != "_",
+            "UFeats": with_features,
+            "Lemmas": word.lemma != "_",
+            "UAS": word.head is not None,
+            "LAS": word.head is not None and word.deprel != "_",
+            "EULAS": word.deps != "_",
+            "ELAS": word.deps != "_",
+        }
+        return {metric for metric, holds in is_given.items() if holds}
+
+    return list(map(of, sentence.words))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """By sentence, what a parser gets right."""
+
+    values: np.ndarray  # in all columns, to the letter: a subtype or a user's own feature counts
+    arcs: np.ndarray  # as LAS counts them
+    n_values: int  # that are given
+
+    @classmethod
+    def of(cls, parser: Parser, gold: Sequence[Sentence]) -> Self:
+        """Parse the sentences with their own words.
+
+        Args:
+            parser: The one to judge.
+            gold: The user's sentences.
+        """
+        values, arcs, n_values = [], [], 0
+        for sentence, ours in zip(gold, parser.reannotate(gold), strict=True):
+            pairs = list(zip(sentence.words, ours.words, strict=True))
+            with_features = has_features(sentence)
+            verdicts = [same for pair in pairs for same in _compare(*pair, with_features)]
+            values.append(sum(verdicts))
+            n_values += len(verdicts)
+            arcs.append(
+                sum(a.head == b.head and relation_of(a) == relation_of(b) for a, b in pairs)
+            )
+        return cls(np.array(values), np.array(arcs), n_values)
+
+    @property
+    def accuracy(self) -> float:
+        return 100 * int(self.values.sum()) / self.n_values
+
+    def is_worse_than(self, other: "Tally") -> bool:
+        """Fewer values are right; or fewer arcs, without a clear gain in the other columns.
+
+        Args:
+            other: Of the same sentences.
+        """
+        if self.values.sum() < other.values.sum():
+            return True
+        return self.arcs.sum() < other.arcs.sum() and not is_clearly_less(other.values, self.values)
+
+
+def is_clearly_less(first: np.ndarray, second: np.ndarray) -> bool:
+    """By more than chance explains. A sentence's words go wrong together, so those are the samples.
+
+    Args:
+        first: A count for each sentence.
+        second: Another, for the same sentences.
+    """
+    lost = second - first
+    return bool(lost.sum() > _STANDARD_ERRORS * np.sqrt(np.square(lost).sum()))
+
+
+def _compare(gold: Word, ours: Word, with_features: bool) -> list[bool]:
+    """Whether each of the given values is the same."""
+    verdicts = [
+        getattr(gold, column) == getattr(ours, column)
+        for column in ("lemma", "upos", "xpos")
+        if getattr(gold, column) != "_"
+    ]
+    if with_features:
+        verdicts.append(gold.feats == ours.feats)
+    if gold.head is not None:
+        verdicts.append(gold.head == ours.head)
+    if gold.deprel != "_":
+        verdicts.append(gold.deprel == ours.deprel and gold.head in (None, ours.head))
+    return verdicts

@@ -1,0 +1,110 @@
+"""Fine-tuning the network on the user's sentences, in turns with reminders of what it knew."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from distill.adapting.judging import Tally, is_clearly_less
+from distill.adapting.lesson import Lesson
+from distill.adapting.reminders import ReminderPools
+from distill.adapting.stopping import CheckedSchedule, WatchedObjective, set_weights, weights_of
+from distill.formats.adapt_recipe import AdaptRecipe
+from distill.jobs.job import Job
+from distill.model.head import Tagger
+from distill.model.network import Network
+from distill.training.loop import DevMetric, train
+from distill.training.loss import Objective
+from distill.training.schedule import ParameterGroup
+from distill.training.streams import BatchStream
+from distill.training.targets import Example
+from distill.ud.sentence import Sentence
+
+# Of the way to the trained weights. Stopping short forgets less, and mostly costs nothing on the
+# new text (Wortsman et al. 2022, "Robust fine-tuning of zero-shot models").
+_KEPT_SHARE = 0.85
+
+
+class AdaptingCurriculum:
+    """The user's batches, with the reminders spread evenly between them."""
+
+    def __init__(self, streams: dict[str, BatchStream], reminder_share: float) -> None:
+        self.streams = streams
+        self._share = reminder_share if "reminders" in streams else 0
+
+    def draw(self, step: int, done: float) -> list[Example]:
+        is_reminders_turn = int((step + 1) * self._share) > int(step * self._share)
+        if is_reminders_turn and (examples := self.streams["reminders"].draw()):
+            return examples
+        return self.streams["treebank"].draw()
+
+    def count_words(self, batch: list[Example]) -> int:
+        return sum(len(example.forms) for example in batch)
+
+
+def tune_network(
+    lesson: Lesson,
+    reminders: ReminderPools | None,
+    dev: Sequence[Sentence],
+    recipe: AdaptRecipe,
+    job: Job,
+    *,
+    n_words: float,
+    reserve: float,
+    seed: int,
+) -> int:
+    """Train the lesson's model in place. Returns the words that it has seen.
+
+    Args:
+        lesson: The model and the user's examples.
+        reminders: Other examples, if there is text for them.
+        dev: The sentences that decide when to stop.
+        recipe: The settings.
+        job: Its folder holds the state from which a later call resumes.
+        n_words: The most words to train on, reminders included.
+        reserve: The seconds of the job's budget to leave unused.
+        seed: Fixes every random choice.
+    """
+    model = lesson.model
+    stream = partial(
+        BatchStream, batcher=model.batcher, batch_pieces=recipe.batch_pieces, seed=seed
+    )
+    streams = {"treebank": stream(lambda _: lesson.examples)}
+    if reminders:
+        streams["reminders"] = stream(reminders)
+    model.network.head.dropout = recipe.dropout
+    objective = Objective(
+        model.network, model.batcher, smoothing=0, piece_dropout=recipe.piece_dropout
+    )
+    judge = partial(Tally.of, model.parser(), dev)
+    untrained = weights_of(model.network)
+    watched = WatchedObjective(objective, judge, len(dev))
+    n_trained = train(
+        watched,
+        _parameter_groups(model.network, recipe),
+        AdaptingCurriculum(streams, recipe.reminder_share),
+        CheckedSchedule(n_words, reserve, recipe.warmup, weight_decay=0, check=watched.check),
+        job,
+        stage="adapt",
+        seed=seed,
+        dev=DevMetric("accuracy", lambda: judge().accuracy),
+        collate=objective.collate,
+    )
+    set_weights(model.network, watched.kept)
+    in_full = judge()
+    set_weights(model.network, untrained.lerp(watched.kept, _KEPT_SHARE))
+    if is_clearly_less(judge().values, in_full.values):
+        set_weights(model.network, watched.kept)
+    return n_trained
+
+
+def _parameter_groups(network: Network, recipe: AdaptRecipe) -> list[ParameterGroup]:
+    pieces = network.encoder.pieces.weight
+    layers = [weight for weight in network.encoder.parameters() if weight is not pieces]
+    # A tag's vector needs steps as large as a piece's, or few sentences could not teach a new one.
+    taggers = [scorer for scorer in network.head.scorers.values() if isinstance(scorer, Tagger)]
+    tags = [weight for tagger in taggers for weight in tagger.output.parameters()]
+    head = [weight for weight in network.head.parameters() if weight not in set(tags)]
+    return [
+        ParameterGroup([pieces, *tags], recipe.embedding_learning_rate),
+        ParameterGroup(layers, recipe.learning_rate),
+        ParameterGroup(head, recipe.head_learning_rate),
+    ]

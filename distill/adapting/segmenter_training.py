@@ -1,0 +1,154 @@
+"""Fine-tuning the segmenter on the user's sentences, with the unchanged one as its reminder."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from distill.base.clock import Clock
+from distill.base.writing import write_bytes
+from distill.data.treebank import Treebank
+from distill.encoding.word_list import WordList
+from distill.formats.folders import (
+    SEGMENTER_CONFIG,
+    SEGMENTER_GRAPH,
+    WORD_LIST,
+    has_udpipe_segmenter,
+    segmenter_files,
+)
+from distill.jobs.job import Job, open_job
+from distill.jobs.record import JobRequest
+from distill.model.checkpoint import copy_segmenter
+from distill.model.devices import using_threads
+from distill.model.onnx.segmenter_graph import read_segmenter
+from distill.model.segmenter_network import SegmenterNetwork
+from distill.segmenting.config import SegmenterConfig
+from distill.segmenting.multiword_learning import corrected_multiword_rules
+from distill.segmenting.network_segmenter import NetworkSegmenter
+from distill.segmenting.segmenter import Segmenter
+from distill.segmenting.tidy_text import tidy
+from distill.training.loop import DevMetric, train
+from distill.training.schedule import ParameterGroup, Schedule
+from distill.training.segmenter.batches import SegmenterBatch, SegmenterBatches
+from distill.training.segmenter.examples import script_of, treebank_paragraphs
+from distill.training.segmenter.job import segmenter_to_onnx, segmenting_merit
+from distill.training.segmenter.objective import SegmenterObjective
+from distill.ud.samples import count_words
+
+_BUDGET_SHARE = 0.1
+_TABLE_RATE, _LAYER_RATE = 3e-3, 3e-4
+_WARMUP = 0.1
+_PASSES, _LEAST_WORDS, _MOST_WORDS = 40, 60_000, 300_000  # reminders included
+_JUDGED_SENTENCES = 1000
+_SEEN_OFTEN = 1e6  # times, for a feature that is never hidden for being rare
+
+
+def adapt_segmenter(
+    start: Path, treebank: Treebank, lines: Sequence[str], folder: Path, parent: Job, *, seed: int
+) -> None:
+    """Write a segmenter and a word list into `folder`, unless they are there.
+
+    The start's own stays where the new one is no better, and where it is UDPipe's.
+
+    Args:
+        start: The unchanged model's folder.
+        treebank: The user's sentences.
+        lines: Text for the reminders. It may be empty.
+        folder: The folder to write to, inside the job's.
+        parent: The job whose budget it takes a share of.
+        seed: Fixes every random choice.
+    """
+    if (folder / segmenter_files(start)[-1]).exists():
+        return
+    if has_udpipe_segmenter(start):
+        copy_segmenter(start, folder)
+        return
+    earlier = Segmenter.load(start)
+    own, dev = treebank.train[:_JUDGED_SENTENCES], treebank.dev[:_JUDGED_SENTENCES]
+    before = [segmenting_merit(earlier, sentences) for sentences in (own, dev)]
+    config = SegmenterConfig.read(start / SEGMENTER_CONFIG)
+    config.multiwords = corrected_multiword_rules(config.multiwords, treebank.train)
+    words = WordList.load(start / WORD_LIST)
+
+    clock = Clock(_BUDGET_SHARE * parent.clock.budget)
+    request = JobRequest(command="segmenter", seed=seed)
+    with open_job(folder / "training", request, clock, parent=parent) as job, using_threads(1):
+        tuned = _train(read_segmenter(config.shape, start), treebank, lines, config, words, job)
+
+    # With the user's multiword tokens alone, and then with the new network too.
+    best_merit, best_graph = sum(before), None
+    for graph in ((start / SEGMENTER_GRAPH).read_bytes(), tuned):
+        segmenter = Segmenter(NetworkSegmenter(graph, config, words), config.multiwords)
+        after = [segmenting_merit(segmenter, sentences) for sentences in (own, dev)]
+        if after[1] >= before[1] and sum(after) > best_merit:
+            best_merit, best_graph = sum(after), graph
+    if best_graph is None:
+        copy_segmenter(start, folder)
+        return
+    write_bytes(folder / WORD_LIST, (start / WORD_LIST).read_bytes())
+    write_bytes(folder / SEGMENTER_GRAPH, best_graph)
+    config.write(folder / SEGMENTER_CONFIG)  # last, since it marks the segmenter as whole
+
+
+class _RemindingBatches(SegmenterBatches):
+    def draw(self, step: int, done: float) -> SegmenterBatch:
+        return super().draw(step, 0)  # the reminders go on to the very end
+
+
+class _RemindedObjective(nn.Module):
+    """On text that is not the user's, the targets are the unchanged network's answers."""
+
+    def __init__(self, network: SegmenterNetwork, *, spaces_mark_words: bool) -> None:
+        super().__init__()
+        counts = np.full(network.shape.rows, _SEEN_OFTEN, np.float32)
+        self.objective = SegmenterObjective(network, counts, spaces_mark_words=spaces_mark_words)
+        self.unchanged = deepcopy(network).requires_grad_(False)
+
+    def forward(self, batch: SegmenterBatch) -> Tensor:
+        with torch.no_grad(), torch.autocast("cpu", enabled=False):
+            answers = self.unchanged(*map(torch.from_numpy, batch.inputs)).sigmoid().numpy()
+        is_users = batch.is_known[:, :1] > 0
+        targets = np.where(is_users, batch.targets, answers)
+        return self.objective(batch._replace(targets=targets, is_known=np.ones_like(targets)))
+
+
+def _train(
+    network: SegmenterNetwork,
+    treebank: Treebank,
+    lines: Sequence[str],
+    config: SegmenterConfig,
+    words: WordList,
+    job: Job,
+) -> bytes:
+    """Returns the int8 graph."""
+    seed = job.record.request.seed or 0
+    batches = _RemindingBatches(
+        treebank_paragraphs(treebank.train),
+        list(filter(str.split, map(tidy, lines))),
+        config,
+        words,
+        sentence_space=script_of(treebank.train).sentence_space,
+        seed=seed,
+    )
+    spaces_mark_words = not (config.by_letter or config.spaces_in_tokens)
+    n_words = min(max(_PASSES * count_words(treebank.train), _LEAST_WORDS), _MOST_WORDS)
+    layers = [weight for weight in network.parameters() if weight is not network.table]
+
+    def merit() -> float:
+        finder = NetworkSegmenter(segmenter_to_onnx(network, "fp32", batches), config, words)
+        return segmenting_merit(Segmenter(finder, config.multiwords), treebank.dev)
+
+    train(
+        _RemindedObjective(network, spaces_mark_words=spaces_mark_words),
+        [ParameterGroup([network.table], _TABLE_RATE), ParameterGroup(layers, _LAYER_RATE)],
+        batches,
+        Schedule(n_words, reserve=0, warmup=_WARMUP, weight_decay=0),
+        job,
+        stage="segmenter",
+        seed=seed,
+        dev=DevMetric("F1", merit),
+    )
+    return segmenter_to_onnx(network, "int8", batches)

@@ -1,0 +1,252 @@
+"""Adapting a finished parser to a user's own sentences."""
+
+import logging
+import shlex
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from distill.adapting.corrections import load_corrections
+from distill.adapting.judging import Tally, given_raw_scores, given_scores
+from distill.adapting.plan import Plan, Tuned
+from distill.adapting.stopping import set_weights, weights_of
+from distill.base.arguments import Duration, Sources, as_list
+from distill.base.clock import Clock, parse_duration
+from distill.base.files import folder_size_mib
+from distill.data.corpus import Corpus
+from distill.data.stored_splits import read_split
+from distill.data.treebank import DEFAULT_SPLIT
+from distill.distilling.continuing import is_foreign
+from distill.distilling.run_steps import PARSER
+from distill.formats.adapt_recipe import AdaptRecipe
+from distill.formats.folders import (
+    CARD,
+    MODEL_FILES,
+    ModelConfig,
+    is_whole_parser,
+    read_config,
+    write_config,
+)
+from distill.formats.own_parser import check_parser_replaceable
+from distill.formats.recipes import Settings
+from distill.formats.starts import Start
+from distill.jobs.command_line import command_line
+from distill.jobs.exchange import build_and_exchange
+from distill.jobs.job import Job, open_job, stored_recipe
+from distill.jobs.own_files import check_results, replace_results
+from distill.jobs.progress import activity, say
+from distill.jobs.ranks import refuse_launcher
+from distill.jobs.record import JobRequest
+from distill.model.checkpoint import Checkpoint
+from distill.model.devices import choose_device
+from distill.parsing.load import load
+from distill.reporting.adapt_report import REPORT_FILES, Scored, adapt_report
+from distill.reporting.model_card import model_card
+from distill.stages.export import write_parser
+from distill.training.finishing import scored_split, treebank_record
+from distill.ud.samples import count_words
+from distill.ud.sentence import Sentence
+
+logger = logging.getLogger(__name__)
+
+_WORK = ".segmenter"
+# Of the way from the unchanged weights to the tuned ones. Each is tried if the last was worse.
+_SHARES = 1, 0.5
+_LEAST_GAIN = 0.1  # of the planned words; fewer are no reason to train a finished parser again
+
+
+@activity("adapt: reading the data")
+def adapt(
+    model: str | Path,
+    *,
+    treebank: Sources,
+    out: str | Path,
+    corpus: Sources | None = None,
+    time_budget: Duration = None,
+    settings: Settings | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    encoding: str | None = None,
+) -> Path:
+    """Fine-tune a parser on your own sentences, without a teacher. Returns `out`, for `load`.
+
+    Args:
+        model: A released parser's name, hf:OWNER/NAME, or the folder of a parser, a student's
+            checkpoint, a run or an earlier adaptation.
+        treebank: CoNLL-U files or UD folders, which are joined. Any value may be `_`. Where
+            there is no dev file, a part is held out.
+        out: The folder for the parser and the report. The same call resumes the work in it.
+        corpus: Ordinary text, on which the unchanged parser reminds the new one of what it knew.
+        time_budget: The most running time over all starts, as `5m`, `90s` or seconds. It ends
+            sooner when more training would not help. Without one, it takes a few minutes.
+        settings: Recipe keys and the values that replace theirs.
+        seed: Fixes every random choice.
+        device: `cpu`, `cuda` or `mps`. By default, the fastest that there is.
+        encoding: That of the input files, if it is not UTF-8.
+    """
+    refuse_launcher("adapt")
+    clock, out = Clock(parse_duration(time_budget)), Path(out)
+    start = Start.find(model, out=out)
+    chosen = AdaptRecipe.choose(settings, stored_recipe(out, "adapt"))
+    gold = load_corrections(as_list(treebank), encoding=encoding)
+    text = Corpus(as_list(corpus), seed, encoding)
+    text.check(gold.train, is_limited=True)  # only its start is read
+    recipe, has_epochs = AdaptRecipe.from_record(chosen), "epochs" in chosen.stated
+    plan = Plan(start, gold, text, recipe, has_epochs, seed, choose_device(device))
+    if is_foreign(gold.train, start.folder):
+        logger.warning("%s looks like another language than that of %s.", gold.name, start.name)
+    options = {"treebank": treebank, "corpus": corpus, "seed": seed or None}
+    command = command_line("adapt", settings, time_budget=time_budget, **options)
+    command = command.replace("adapt", f"adapt {shlex.quote(start.name)}", 1)
+    request = JobRequest(
+        command="adapt",
+        seed=seed,
+        start=start.label,
+        treebank=gold.label,
+        recipes={"adapt": chosen},
+        corpora=text.names,
+    )
+
+    with open_job(out, request, clock, corpus=text) as job:
+        is_done = job.is_done(text.fingerprint())
+        if is_done and not is_whole_parser(
+            out / PARSER
+        ):  # it was removed, so it gets its time again
+            clock.charge(-job.record.seconds)
+            is_done = False
+        if is_done and all((out / name).exists() for name in REPORT_FILES):
+            return out
+        check_results(out, REPORT_FILES)
+        with _as_parser(start) as before:
+            if not is_done:
+                check_parser_replaceable(out / PARSER)
+                _make_parser(plan, job, before, command)
+                job.finish(text.fingerprint())
+            with activity("adapt: writing the report"):
+                replace_results(out, _report(plan, before, out / PARSER))
+        shutil.rmtree(out / _WORK, ignore_errors=True)
+    return out
+
+
+@contextmanager
+def _as_parser(start: Start) -> Iterator[Path]:
+    """A checkpoint is exported, so that int8 is compared with int8."""
+    if start.config.kind == "parser":
+        yield start.folder
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        calibration = [sentence.forms for sentence in read_split(start.folder, "calibration")]
+        dev = read_split(start.folder, "dev")
+        write_parser(Checkpoint.load(start.folder), Path(folder), "int8", calibration, dev)
+        yield Path(folder)
+
+
+def _make_parser(plan: Plan, job: Job, before: Path, command: str) -> None:
+    """A job that has a parser goes on from that, if its budget or its text has grown."""
+    target, treebank = job.folder / PARSER, plan.treebank
+    is_extended = is_whole_parser(target)
+    has_new_text = job.record.text != plan.corpus.fingerprint()
+    n_words = plan.n_words(job)
+    n_earlier = _adapted_words(read_config(target), plan.start) if is_extended else 0
+    if is_extended and not has_new_text:
+        if n_words - n_earlier < _LEAST_GAIN * n_words:
+            return
+        n_words -= n_earlier
+
+    replace_results(job.folder, {})  # a kill must not leave an old report beside a new parser
+    say(*treebank.file_lists)
+    say(f"adapt: {len(treebank.train):,} sentences to learn, {len(treebank.dev):,} to check on")
+    plan.cost(job).announce("adapt", Clock())
+    earlier = target if is_extended else None
+    tuned = plan.tune(job, job.folder / _WORK, n_words=n_words, earlier=earlier)
+    _record_round(tuned.model.config, plan, command, n_earlier + tuned.n_words)
+
+    # Dev cannot show what new text has saved from being forgotten, so that is always taken.
+    rival = target if is_extended and not has_new_text else before
+    with activity("adapt: exporting the parser"), build_and_exchange(target) as folder:
+        config = _export_unless_worse(tuned, folder, treebank.dev, rival)
+        if config:
+            gold = scored_split(treebank)[1]
+            scored = _scored(folder, gold)
+            config.scores, config.raw_scores = scored.scores, scored.raw_scores
+            config.start_scores = given_scores(gold, list(load(before).reannotate(gold)))
+        else:
+            logger.warning("The training did not help on the held-out sentences, so it is dropped.")
+            config = _copy_parser(rival, folder)
+        _write_card(config, folder)
+        check_parser_replaceable(target)  # it may have been edited in the meantime
+    say(f"adapt: saved in {target}")
+
+
+def _adapted_words(adapted: ModelConfig, start: Start) -> int:
+    return (adapted.trained_words or 0) - (start.config.trained_words or 0)
+
+
+def _record_round(config: ModelConfig, plan: Plan, command: str, n_words: int) -> None:
+    """Its `recipe` stays the student's, for a later `student --start`."""
+    config.earlier_rounds = plan.start.rounds()
+    config.treebank = treebank_record(plan.treebank, split=DEFAULT_SPLIT, seed=0)
+    config.split = scored_split(plan.treebank)[0]
+    config.corpora, config.cached_words = plan.corpus.names, 0
+    config.command, config.teacher_command, config.teacher_scores = command, "", {}
+    config.seed, config.identity = plan.seed, uuid.uuid4().hex[:12]
+    config.trained_words = (plan.start.config.trained_words or 0) + n_words
+    config.dev_curve, config.earlier_identities = [], []
+
+
+def _export_unless_worse(
+    tuned: Tuned, folder: Path, dev: list[Sentence], rival: Path
+) -> ModelConfig | None:
+    """The int8 parser itself is judged. None if it is worse on dev than the rival."""
+    to_beat, trained = Tally.of(load(rival), dev), weights_of(tuned.model.network)
+    for share in _SHARES:
+        set_weights(tuned.model.network, tuned.untrained.lerp(trained, share))
+        config = write_parser(tuned.model, folder, "int8", tuned.calibration, dev)
+        if not Tally.of(load(folder), dev).is_worse_than(to_beat):
+            return config
+    return None
+
+
+def _copy_parser(source: Path, folder: Path) -> ModelConfig:
+    for name in MODEL_FILES:
+        (folder / name).unlink(missing_ok=True)
+        if (source / name).exists():
+            shutil.copyfile(source / name, folder / name)
+    return read_config(source)
+
+
+def _write_card(config: ModelConfig, folder: Path) -> None:
+    write_config(config, folder)
+    (folder / CARD).write_text(model_card(config, folder_size_mib(folder)), encoding="utf-8")
+    write_config(config, folder)  # again, for the card's checksum
+    (folder / CARD).touch()  # a config that is newer than all other files counts as edited
+
+
+def _scored(folder: Path, gold: list[Sentence]) -> Scored:
+    parser = load(folder)
+    scores = given_scores(gold, list(parser.reannotate(gold)))
+    return Scored(read_config(folder), scores, given_raw_scores(parser, gold))
+
+
+def _report(plan: Plan, start: Path, parser: Path) -> dict[str, str]:
+    split, gold = scored_split(plan.treebank)
+    before, after = _scored(start, gold), _scored(parser, gold)
+    scored_on = f"{plan.treebank.name} test set"
+    if split == "dev":
+        scored_on = f"the {len(gold):,} held-out sentences, which also chose when to stop"
+    notes = []
+    if after.config.identity == before.config.identity:
+        notes.append("Training did not help, so the parser is unchanged. Correct more sentences.")
+    elif not plan.corpus.sources:
+        notes.append("Without --corpus, it has forgotten more of other kinds of text.")
+    return adapt_report(
+        before,
+        after,
+        start=plan.start.name,
+        scored_on=scored_on,
+        n_words=count_words(gold),
+        notes=notes,
+    )
