@@ -9,9 +9,7 @@ import numpy as np
 
 from distill.adapting.corrections import has_features
 from distill.adapting.graphs import UNKNOWN_LABEL, graphs_for, merged_settings
-from distill.distilling.labeller import Labeller
 from distill.encoding.labels import Annotation, annotation_of, merge_labels
-from distill.enhanced.targets import GRAPH_FIELDS
 from distill.enhanced.templates import GRAPH_TASK, collect_templates
 from distill.formats.folders import LabelSets, ModelConfig
 from distill.formats.recipes import StudentRecipe
@@ -21,10 +19,6 @@ from distill.training.targets import (
     Example,
     by_sentence,
     gold_targets,
-    has_edges,
-    join_targets,
-    target_type,
-    word_tasks,
 )
 from distill.ud.deps import Graph
 from distill.ud.sentence import Sentence
@@ -35,34 +29,31 @@ _LEAST_REPLACEMENTS = 3  # of a class by a new one, for it to count as given up
 @dataclass(frozen=True)
 class Lesson:
     model: Checkpoint  # with the new classes and lexicon, but answering as before
-    examples: list[Example]
+    examples: list[Example]  # with the user's gaps still open
     # By task, whether the user has given up each of the earlier classes for a new one.
     is_given_up: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, start: Checkpoint, train: Sequence[Sentence]) -> Self:
+    def of(cls, start: Checkpoint, train: Sequence[Sentence], parsed: Sequence[Sentence]) -> Self:
         """Compare the user's sentences with what the unchanged parser makes of them.
 
         Args:
             start: That parser. It is left as it is.
             train: The sentences to learn.
+            parsed: Its annotation of them.
         """
         lexicon = start.lexicon.with_corrections(train)
         annotations = [annotation_of(one, lexicon, has_features=has_features(one)) for one in train]
         config = start.config.model_copy(deep=True)
         config.labels = merge_labels(start.config.labels, annotations)
-        parsed = list(start.parser().reannotate(train))
         graphs = graphs_for(train, parsed, config.graph, config.labels["deprel"])
         if config.graph or any(map(any, graphs)):
             _add_graph_classes(config, train, graphs)
 
         forms = [sentence.forms for sentence in train]
-        examples = Labeller(start).label(forms)
-        taught = as_type(join_targets([example.targets for example in examples]), config.labels)
         targets = gold_targets(train, annotations, graphs, config.labels)
-        confusions = _confusions(annotations, taught, start.config.labels)
-        _fill_gaps(targets, taught)
-
+        predicted = [annotation_of(one, lexicon, has_features=True) for one in parsed]
+        confusions = _confusions(annotations, predicted, start.config.labels)
         stand_ins = {
             task: {name: counts.most_common(1)[0][0] for name, counts in by_gold.items()}
             for task, by_gold in confusions.items()
@@ -78,19 +69,6 @@ class Lesson:
                 if task != "lemma"
             },
         )
-
-
-def as_type(targets: np.ndarray, labels: LabelSets) -> np.ndarray:
-    """A copy that has a field for each task of these labels. A new task is not trained on.
-
-    Args:
-        targets: The unchanged parser's.
-        labels: The adapted parser's.
-    """
-    copy = np.zeros(len(targets), target_type(labels))
-    for task in targets.dtype.names or ():
-        copy[task] = targets[task]
-    return copy
 
 
 def _add_graph_classes(config: ModelConfig, train: Sequence[Sentence], graphs: list[Graph]) -> None:
@@ -111,16 +89,16 @@ def _add_graph_classes(config: ModelConfig, train: Sequence[Sentence], graphs: l
 
 
 def _confusions(
-    annotations: Sequence[Annotation], taught: np.ndarray, labels: LabelSets
+    annotations: Sequence[Annotation], predicted: Sequence[Annotation], labels: LabelSets
 ) -> dict[str, dict[str, Counter[str]]]:
     """By task and by the user's label, how often the unchanged parser gives each of its own."""
     confusions = {}
     for task in labels.keys() - {GRAPH_TASK}:
         by_gold: dict[str, Counter[str]] = defaultdict(Counter)
-        gold = (name for annotation in annotations for name in annotation[task])
-        for name, best in zip(gold, taught[task]["classes"][:, 0].tolist(), strict=True):
-            if name:
-                by_gold[name][labels[task][best]] += 1
+        for theirs, ours in zip(annotations, predicted, strict=True):
+            for name, own in zip(theirs[task], ours[task], strict=True):
+                if name and own:
+                    by_gold[name][own] += 1
         confusions[task] = by_gold
     return confusions
 
@@ -137,20 +115,3 @@ def _given_up(by_gold: dict[str, Counter[str]], classes: Sequence[str], n_words:
         return is_replaced or (has_own_tag_set and name not in by_gold)
 
     return np.array(list(map(is_given_up, classes)))
-
-
-def _fill_gaps(targets: np.ndarray, taught: np.ndarray) -> None:
-    """Where the user is silent, the unchanged parser speaks: the louder, the emptier the column."""
-    lacks_head = targets["head"]["probabilities"][:, 0] == 0
-    same_head = lacks_head | (targets["head"]["classes"][:, 0] == taught["head"]["classes"][:, 0])
-    for task in word_tasks(targets):
-        is_gap = targets[task]["probabilities"][:, 0] == 0
-        weight = is_gap.mean() ** 2
-        if task == "deprel":  # a relation to another head says nothing of this one
-            is_gap &= same_head
-        targets[task]["classes"][is_gap] = taught[task]["classes"][is_gap]
-        targets[task]["probabilities"][is_gap] = weight * taught[task]["probabilities"][is_gap]
-    # An edge's probability is no weight, so the parser's edges count fully or not at all.
-    if has_edges(targets) and lacks_head.mean() > 0.5:
-        for field in GRAPH_FIELDS:
-            targets[field][lacks_head] = taught[field][lacks_head]

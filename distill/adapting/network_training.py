@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from distill.adapting.judging import Tally, is_clearly_less
-from distill.adapting.lesson import Lesson
-from distill.adapting.reminders import ReminderPools
+from distill.adapting.pools import CorrectionPools, ReminderPools
 from distill.adapting.stopping import CheckedSchedule, WatchedObjective, set_weights, weights_of
 from distill.formats.adapt_recipe import AdaptRecipe
 from distill.jobs.job import Job
+from distill.model.checkpoint import Checkpoint
 from distill.model.head import Tagger
 from distill.model.network import Network
 from distill.training.loop import DevMetric, train
@@ -41,7 +41,8 @@ class AdaptingCurriculum:
 
 
 def tune_network(
-    lesson: Lesson,
+    model: Checkpoint,
+    corrections: CorrectionPools,
     reminders: ReminderPools | None,
     dev: Sequence[Sentence],
     recipe: AdaptRecipe,
@@ -51,10 +52,11 @@ def tune_network(
     reserve: float,
     seed: int,
 ) -> int:
-    """Train the lesson's model in place. Returns the words that it has seen.
+    """Train the model in place. Returns the words that it has seen.
 
     Args:
-        lesson: The model and the user's examples.
+        model: With the user's classes.
+        corrections: The user's examples.
         reminders: Other examples, if there is text for them.
         dev: The sentences that decide when to stop.
         recipe: The settings.
@@ -63,11 +65,10 @@ def tune_network(
         reserve: The seconds of the job's budget to leave unused.
         seed: Fixes every random choice.
     """
-    model = lesson.model
     stream = partial(
         BatchStream, batcher=model.batcher, batch_pieces=recipe.batch_pieces, seed=seed
     )
-    streams = {"treebank": stream(lambda _: lesson.examples)}
+    streams = {"treebank": stream(corrections)}
     if reminders:
         streams["reminders"] = stream(reminders)
     model.network.head.dropout = recipe.dropout

@@ -7,7 +7,8 @@ import torch
 
 from distill.adapting.lesson import Lesson
 from distill.adapting.network_training import tune_network
-from distill.adapting.reminders import ReminderPools, corpus_lines, made_up_lines
+from distill.adapting.pools import CorrectionPools, ReminderPools
+from distill.adapting.reminders import corpus_lines, made_up_lines
 from distill.adapting.segmenter_training import adapt_segmenter
 from distill.adapting.stopping import set_weights, weights_of
 from distill.data.corpus import Corpus
@@ -20,8 +21,10 @@ from distill.jobs.job import Job
 from distill.jobs.progress import activity
 from distill.model.checkpoint import Checkpoint
 from distill.model.reopening import reopen
+from distill.parsing.load import load
 from distill.training.finishing import scored_split
 from distill.ud.samples import count_words, sample_of
+from distill.ud.sentence import Sentence
 
 # Of the user's words, repeats included. A few sentences need some steps too, and many need not
 # be seen as often.
@@ -73,11 +76,14 @@ class Plan:
         n_words += 2 * count_words(scored_split(self.treebank)[1])
         return 4 + forward_seconds(self.start.config.encoder, _CPU, n_words)
 
-    def tune(self, job: Job, work: Path, *, n_words: float, earlier: Path | None) -> Tuned:
+    def tune(
+        self, job: Job, before: Path, work: Path, *, n_words: float, earlier: Path | None
+    ) -> Tuned:
         """Train segmenter and network, from where they stopped.
 
         Args:
             job: Its folder holds the network's state.
+            before: The start as an exported parser.
             work: A folder for the segmenter.
             n_words: The most to train on.
             earlier: The parser that this job has made before, if it is to go on from that.
@@ -86,8 +92,9 @@ class Plan:
         torch.manual_seed(self.seed)
         with activity("adapt: comparing the sentences with the parser's own annotation"):
             start = reopen(self.start.folder, self.device)
-            lesson = Lesson.of(start, train)
-            lines = self._reminder_lines(start, held_out, n_words)
+            parsed = list(load(before).reannotate(train))
+            lesson = Lesson.of(start, train, parsed)
+            lines = self._reminder_lines(start, parsed, held_out, n_words)
         adapt_segmenter(start.folder, self.treebank, lines, work, job, seed=self.seed)
 
         network = lesson.model.network
@@ -98,7 +105,8 @@ class Plan:
         if not reminders:
             n_words *= 1 - self.recipe.reminder_share
         n_trained = tune_network(
-            lesson,
+            lesson.model,
+            CorrectionPools(start, lesson),
             reminders,
             sample_of(self.treebank.dev, _CHECKED_WORDS),
             self.recipe,
@@ -109,15 +117,16 @@ class Plan:
         )
         calibration = [sentence.forms for sentence in sample_of(train, _CALIBRATION_WORDS)]
         if reminders:
-            calibration += [list(example.forms) for example in reminders(0)]
+            calibration += reminders.forms(0)
         network.to(_CPU)
         return Tuned(replace(lesson.model, folder=work), untrained.cpu(), n_trained, calibration)
 
-    def _reminder_lines(self, start: Checkpoint, held_out: HeldOut, n_words: float) -> list[str]:
+    def _reminder_lines(
+        self, start: Checkpoint, parsed: list[Sentence], held_out: HeldOut, n_words: float
+    ) -> list[str]:
         if not self.recipe.reminder_share:
             return []
         n_words *= self.recipe.reminder_share
         if self.corpus.sources:
             return corpus_lines(self.corpus, held_out, n_words)
-        parsed = list(start.parser().reannotate(sample_of(self.treebank.train, 20_000)))
         return made_up_lines(start.lexicon, parsed, n_words, seed=self.seed)

@@ -2,20 +2,14 @@
 
 import random
 from collections.abc import Sequence
-from itertools import cycle, islice
 
-from distill.adapting.lesson import Lesson, as_type
+from distill.adapting.pools import POOL_LINES
 from distill.data.corpus import Corpus
 from distill.data.held_out import HeldOut
-from distill.distilling.labeller import Labeller
-from distill.distilling.labelling import CorpusSentences
 from distill.encoding.lexicon import Lexicon
-from distill.model.checkpoint import Checkpoint
 from distill.training.segmenter.examples import Token, attach_punctuation, script_of
-from distill.training.targets import Example, by_sentence, has_edges, join_targets
 from distill.ud.sentence import Sentence
 
-_POOL_LINES = 150
 _LONGEST_LINE = 2000  # characters; the rest of a longer one would crowd out other text
 _MOST_MADE_UP_LINES, _WORDS_A_LINE = 20_000, 12
 _FINAL_MARKS = ".?!。？！।؟"
@@ -83,32 +77,5 @@ def made_up_lines(
         text = "".join(map("".join, attach_punctuation([Token(word, space) for word in words])))
         return text[0].upper() + text[1:].rstrip()
 
-    n_lines = min(_MOST_MADE_UP_LINES, max(_POOL_LINES, int(n_words / _WORDS_A_LINE)))
+    n_lines = min(_MOST_MADE_UP_LINES, max(POOL_LINES, int(n_words / _WORDS_A_LINE)))
     return [line() for _ in range(n_lines)]
-
-
-class ReminderPools:
-    """The lines, round and round, labelled as the training needs them."""
-
-    def __init__(
-        self, lines: Sequence[str], start: Checkpoint, lesson: Lesson, held_out: HeldOut
-    ) -> None:
-        self._lines = lines
-        self._sentences = CorpusSentences(start.segmenter(), held_out)
-        self._labeller = Labeller(start)
-        self._lesson = lesson
-
-    def __call__(self, number: int) -> list[Example]:
-        first = number * _POOL_LINES % len(self._lines)
-        lines = islice(cycle(self._lines), first, first + min(_POOL_LINES, len(self._lines)))
-        forms = list(self._sentences.sentences(lines))
-        if not forms:
-            return []
-        taught = join_targets([example.targets for example in self._labeller.label(forms)])
-        targets = as_type(taught, self._lesson.model.config.labels)
-        for task, is_given_up in self._lesson.is_given_up.items():
-            is_outdated = is_given_up[targets[task]["classes"][:, 0]]
-            targets[task]["probabilities"][is_outdated] = 0
-            if task == "deprel" and has_edges(targets):
-                targets["edge_labels"]["probabilities"][is_outdated] = 0
-        return list(map(Example, forms, by_sentence(targets, forms)))

@@ -161,7 +161,7 @@ def _make_parser(plan: Plan, job: Job, before: Path, command: str) -> None:
     say(f"adapt: {len(treebank.train):,} sentences to learn, {len(treebank.dev):,} to check on")
     plan.cost(job).announce("adapt", Clock())
     earlier = target if is_extended else None
-    tuned = plan.tune(job, job.folder / _WORK, n_words=n_words, earlier=earlier)
+    tuned = plan.tune(job, before, job.folder / _WORK, n_words=n_words, earlier=earlier)
     _record_round(tuned.model.config, plan, command, n_earlier + tuned.n_words)
 
     # Dev cannot show what new text has saved from being forgotten, so that is always taken.
@@ -239,7 +239,8 @@ def _report(plan: Plan, start: Path, parser: Path) -> dict[str, str]:
         scored_on = f"the {len(gold):,} held-out sentences, which also chose when to stop"
     notes = []
     if after.config.identity == before.config.identity:
-        notes.append("Training did not help, so the parser is unchanged. Correct more sentences.")
+        notes.append("Training did not help, so the parser is unchanged.")
+        notes.append("Correct more sentences, or give it more time if a budget has cut it short.")
     elif not plan.corpus.sources:
         notes.append("Without --corpus, it has forgotten more of other kinds of text.")
     return adapt_report(

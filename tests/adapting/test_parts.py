@@ -13,7 +13,7 @@ import distill
 from distill.adapting.corrections import hold_out, load_corrections
 from distill.adapting.judging import Tally, given_scores
 from distill.adapting.lesson import Lesson
-from distill.adapting.reminders import ReminderPools
+from distill.adapting.pools import CorrectionPools, ReminderPools
 from distill.adapting.stopping import CheckedSchedule, WatchedObjective
 from distill.data.held_out import HeldOut
 from distill.encoding.lexicon import Lexicon
@@ -36,6 +36,10 @@ RELEASED = find_model("en-tiny")
 @pytest.fixture(scope="module")
 def start():
     return reopen(RELEASED)
+
+
+def lesson_of(start, sentences):
+    return Lesson.of(start, sentences, list(distill.load(RELEASED).reannotate(sentences)))
 
 
 @given(st.integers(20, 400), st.integers(0, 300))
@@ -85,11 +89,11 @@ def test_scores_count_only_what_is_given(dev_sentences):
 
 
 def test_a_lesson_adds_classes_and_keeps_the_columns_that_the_file_lacks(start, own_style):
-    lesson = Lesson.of(start, own_style)
+    lesson = lesson_of(start, own_style)
     labels = lesson.model.config.labels
     assert [labels[task][-1] for task in ("upos", "deprel")] == ["ART", "det:art"]
-    sentence, targets = own_style[0], lesson.examples[0].targets
-    [parsed] = start.parser().reannotate([sentence])
+    example = CorrectionPools(start, lesson)(0)[0]
+    [parsed], targets = start.parser().parse_tokens([example.forms]), example.targets
     assert [labels["xpos"][c] for c in targets["xpos"]["classes"][:, 0]] == [w.xpos for w in parsed]
     assert targets["xpos"]["probabilities"].sum(axis=1) == pytest.approx(1, abs=0.01)
     for sentence, example in zip(own_style, lesson.examples, strict=True):
@@ -100,7 +104,7 @@ def test_a_lesson_adds_classes_and_keeps_the_columns_that_the_file_lacks(start, 
 
 
 def test_reminders_do_not_teach_a_class_that_the_user_has_replaced(start, own_style):
-    pools = ReminderPools(["The cat sleeps."], start, Lesson.of(start, own_style), HeldOut([]))
+    pools = ReminderPools(["The cat sleeps."], start, lesson_of(start, own_style), HeldOut([]))
     [example] = pools(3)
     weights = example.targets["deprel"]["probabilities"].sum(axis=1)
     assert weights == pytest.approx([0, 1, 1, 1], abs=0.01)
