@@ -27,6 +27,8 @@ def find_model(model: str | Path, *, in_run: str = "parser") -> Path:
     for folder in (path, path / in_run):
         if (folder / CONFIG).is_file():
             return folder
+    if (path / "parser" / CONFIG).is_file():
+        raise InputError(f"holds an exported parser, but no finished {in_run}", path)
     if (path / JOB).is_file():
         raise InputError("holds no finished model; repeat the command that began it", path)
     released = released_parsers()

@@ -67,6 +67,7 @@ def test_a_released_parser_learns_new_tags_and_can_be_adapted_again(
     assert "license: cc-by-sa-4.0" in card and "Natalia Silveira" in card
     assert card.count("    distill adapt ") == 2 and "before adapting" in card
     assert "LAS" in cli("info", second).out
+    assert "no finished student" in cli("export", second, "--out", tmp_path / "3", status=2).err
 
 
 @pytest.mark.slow
