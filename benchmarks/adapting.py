@@ -9,7 +9,6 @@ its own part. It never sees the treebank's dev or test set.
 
 import argparse
 import random
-import time
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from measuring import add_command, official_scores, save_result, write_conllu
 import distill
 from distill.data.treebank import load_treebank
 from distill.formats.recipes import parse_settings
+from distill.jobs.job import seconds_spent_in
 from distill.ud.conllu import read_conllu
 from distill.ud.samples import count_words, running_text
 from distill.ud.sentence import Sentence
@@ -69,10 +69,10 @@ def amounts(given: argparse.Namespace) -> None:
     for n_sentences in given.sentences:
         for choice, ordered in (("least certain", by_doubt), ("random", pool)):
             sentences, name = ordered[:n_sentences], f"{choice}-{n_sentences}"
-            seconds = _adapt(given, sentences, name, None)
+            _adapt(given, sentences, name, None)
             size = {"sentences": len(sentences), "words": count_words(sentences)}
             scores = _with_gold_words(given.work / name, gold)
-            runs.append({"choice": choice, **size, "seconds": seconds, **scores})
+            runs.append({"choice": choice, **size, **scores})
     figures = {
         "model": given.model,
         "treebank": treebank.name,
@@ -119,7 +119,6 @@ def _adapt(
     """Into the work folder, under this name. Returns the seconds that it took."""
     mine = given.work / f"{name}.conllu"
     write_conllu(mine, sentences)
-    start = time.perf_counter()
     distill.adapt(
         given.model,
         treebank=mine,
@@ -128,7 +127,7 @@ def _adapt(
         time_budget=given.time_budget,
         settings=parse_settings(given.set),
     )
-    return round(time.perf_counter() - start)
+    return round(seconds_spent_in(given.work / name))
 
 
 def main() -> None:
@@ -138,10 +137,10 @@ def main() -> None:
     commands = options.add_subparsers(required=True)
     of_domain = add_command(commands, "domain", domain)
     of_amounts = add_command(commands, "amounts", amounts)
-    for command, budget in ((of_domain, "5m"), (of_amounts, "2m")):
+    for command, budget in ((of_domain, "5m"), (of_amounts, None)):
         command.add_argument("model")
         command.add_argument("treebank", help="a UD folder of the new domain")
-        command.add_argument("--work", type=Path, required=True, help="a new folder for the runs")
+        command.add_argument("--work", type=Path, required=True, help="for the runs, which resume")
         command.add_argument("--split", choices=["dev", "test"], default="test")
         command.add_argument("--time-budget", default=budget, help="of each run")
         command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
@@ -151,9 +150,7 @@ def main() -> None:
     of_amounts.add_argument("--sentences", type=int, nargs="+", default=[50, 200, 500, 2000])
     of_amounts.add_argument("--plot", type=Path, help="a picture to write, such as amounts.png")
     given = options.parse_args()
-    if given.work.exists():
-        options.error(f"{given.work} exists, so its runs could not be timed")
-    given.work.mkdir(parents=True)
+    given.work.mkdir(parents=True, exist_ok=True)
     given.function(given)
 
 

@@ -32,6 +32,7 @@ _LEAST_WORDS, _MOST_WORDS = 15_000, 150_000
 _BUDGET_GAIN = 2  # how many times as long a budget lets it train; more only learns by heart
 _CHECKED_WORDS = 3000  # of dev, to decide when to stop
 _CALIBRATION_WORDS = 3000  # of the user's, and as many of the reminders
+_SMALL_BATCH_SLOWDOWN = 2.5  # the optimizer's step costs as much for a small batch as for a large
 _CPU = torch.device("cpu")
 
 
@@ -68,7 +69,8 @@ class Plan:
         reminding = forward_seconds(
             shape, self.device, self.n_words(job) * self.recipe.reminder_share
         )
-        return replace(cost, seconds=min(job.clock.left, cost.seconds + reminding + self.reserve()))
+        seconds = _SMALL_BATCH_SLOWDOWN * (cost.seconds + reminding) + self.reserve()
+        return replace(cost, seconds=min(job.clock.left, seconds))
 
     def reserve(self) -> float:
         """The seconds for the export and the scores, before and after, which run on the CPU."""

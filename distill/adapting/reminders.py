@@ -1,7 +1,11 @@
 """Text on which the unchanged parser goes on teaching, so that the adapted one does not forget."""
 
+import logging
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import regex
 
 from distill.adapting.pools import POOL_LINES
 from distill.data.corpus import Corpus
@@ -10,6 +14,9 @@ from distill.encoding.lexicon import Lexicon
 from distill.training.segmenter.examples import Token, attach_punctuation, script_of
 from distill.ud.sentence import Sentence
 
+logger = logging.getLogger(__name__)
+
+_CHECKED_LINES = 1000
 _LONGEST_LINE = 2000  # characters; the rest of a longer one would crowd out other text
 _MOST_MADE_UP_LINES, _WORDS_A_LINE = 20_000, 12
 _FINAL_MARKS = ".?!。？！।؟"
@@ -17,6 +24,26 @@ _RUNS_A_SENTENCE, _LONGEST_RUN = (1, 6), 6
 _STRAY_SHARE = 0.15  # of the words, which are of any part of speech
 _MARK_SHARE = 0.3  # of the runs, which begin with punctuation
 _FINAL_MARK_SHARE = 0.85
+
+
+def warn_if_foreign(corpus: Corpus, sentences: Sequence[Sentence], lexicon: Lexicon) -> None:
+    """By the words that the parser knows. The user's own sentences may be too special to compare.
+
+    Args:
+        corpus: The user's.
+        sentences: They show how much of the language the lexicon covers.
+        lexicon: The unchanged parser's.
+    """
+    known = {form.casefold() for entries in lexicon.lemmas.values() for form in entries}
+
+    def known_share(texts: Iterable[str]) -> float:
+        sample = " ".join(text[:_LONGEST_LINE] for text in islice(texts, _CHECKED_LINES))
+        words = regex.findall(r"[\p{L}\p{M}]+", sample.casefold())
+        return sum(word in known for word in words) / max(1, len(words))
+
+    own_share = known_share(sentence.text for sentence in sentences)
+    if corpus.sources and known_share(corpus.lines()) < own_share / 2:
+        logger.warning("The corpus looks like another language than the parser's.")
 
 
 def corpus_lines(corpus: Corpus, held_out: HeldOut, n_words: float) -> list[str]:

@@ -12,15 +12,17 @@ from pathlib import Path
 from distill.adapting.corrections import load_corrections
 from distill.adapting.judging import Tally, given_raw_scores, given_scores
 from distill.adapting.plan import Plan, Tuned
+from distill.adapting.reminders import warn_if_foreign
 from distill.adapting.stopping import set_weights, weights_of
 from distill.base.arguments import Duration, Sources, as_list
 from distill.base.clock import Clock, parse_duration
 from distill.base.files import folder_size_mib
-from distill.data.corpus import Corpus
+from distill.data.corpus import Corpus, check_corpus
 from distill.data.stored_splits import read_split
 from distill.data.treebank import DEFAULT_SPLIT
 from distill.distilling.continuing import is_foreign
 from distill.distilling.run_steps import PARSER
+from distill.encoding.lexicon import Lexicon
 from distill.formats.adapt_recipe import AdaptRecipe
 from distill.formats.folders import (
     CARD,
@@ -93,7 +95,8 @@ def adapt(
     chosen = AdaptRecipe.choose(settings, stored_recipe(out, "adapt"))
     gold = load_corrections(as_list(treebank), encoding=encoding)
     text = Corpus(as_list(corpus), seed, encoding)
-    text.check(gold.train, is_limited=True)  # only its start is read
+    check_corpus(text.sources, encoding=encoding)
+    warn_if_foreign(text, gold.train, Lexicon.load(start.folder))
     recipe, has_epochs = AdaptRecipe.from_record(chosen), "epochs" in chosen.stated
     plan = Plan(start, gold, text, recipe, has_epochs, seed, choose_device(device))
     if is_foreign(gold.train, start.folder):
@@ -241,8 +244,6 @@ def _report(plan: Plan, start: Path, parser: Path) -> dict[str, str]:
     if after.config.identity == before.config.identity:
         notes.append("Training did not help, so the parser is unchanged.")
         notes.append("Correct more sentences, or give it more time if a budget has cut it short.")
-    elif not plan.corpus.sources:
-        notes.append("Without --corpus, it has forgotten more of other kinds of text.")
     return adapt_report(
         before,
         after,

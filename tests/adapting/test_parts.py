@@ -14,7 +14,9 @@ from distill.adapting.corrections import hold_out, load_corrections
 from distill.adapting.judging import Tally, given_scores
 from distill.adapting.lesson import Lesson
 from distill.adapting.pools import CorrectionPools, ReminderPools
+from distill.adapting.reminders import warn_if_foreign
 from distill.adapting.stopping import CheckedSchedule, WatchedObjective
+from distill.data.corpus import Corpus
 from distill.data.held_out import HeldOut
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.word_list import WordList
@@ -150,3 +152,12 @@ def test_training_stops_once_it_clearly_does_harm_and_keeps_what_came_before():
         torch.nn.init.constant_(objective.network.weight, n_steps)
         done = schedule.advance(done, n_words=1, seconds=0, seconds_left=np.inf)
     assert (n_steps, watched.kept.item()) == (5, 3)
+
+
+@pytest.mark.parametrize("is_foreign", [False, True])
+def test_a_corpus_is_judged_by_the_parsers_words(start, tmp_path, caplog, is_foreign):
+    dutch = tmp_path / "nl.txt"
+    dutch.write_text("De kat slaapt op het dak.\nZij heeft gisteren geen brood gekocht.\n")
+    queries = [Sentence([Word(1, "flights"), Word(2, "to"), Word(3, "boston")])] * 200
+    warn_if_foreign(Corpus([dutch if is_foreign else tiny.TEXT], 0, None), queries, start.lexicon)
+    assert ("another language" in caplog.text) == is_foreign
