@@ -79,7 +79,8 @@ def test_a_study_keeps_its_trials_and_takes_more():
     first, second = json.loads((distill.sweep(**SWEEP) / "front.json").read_text())["trials"]
     kept = ("LAS", "size_mib", "words_per_s", "recipe")
     assert [first[key] for key in kept] == [before[key] for key in kept]
-    assert second["recipe"] == before["recipe"] | {"inner": 32, "format_version": 2}
+    changed = {"inner": 32, "format_version": 2, "label_scorer": "biaffine"}
+    assert second["recipe"] == before["recipe"] | changed
     assert second["LAS"]
     assert json.loads(Path("sweep/earlier-1/front.json").read_text())["trials"] == [before]
 
