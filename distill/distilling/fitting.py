@@ -1,9 +1,12 @@
-"""Closed-form fits. They are solved on the CPU, since not every GPU has double precision."""
+"""Regressions. They are solved on the CPU, since not every GPU has double precision."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 _RIDGE = 0.02  # relative to the inputs' mean variance
+_CLASSIFIER_STEPS = 60
+_CLASSIFIER_PENALTY = 1.0  # on moving a weight, against the summed loss of all rows
 
 
 def principal_directions(centred: Tensor, count: int) -> Tensor:
@@ -28,3 +31,27 @@ def fit_linear(layer: nn.Linear, inputs: Tensor, outputs: Tensor) -> None:
     """Fit the layer's first outputs, as many as are given; any others keep their random start."""
     weight, bias = ridge(inputs, outputs)
     layer.weight[: len(bias)], layer.bias[: len(bias)] = weight.T, bias
+
+
+def fit_classifier(layer: nn.Linear, inputs: Tensor, logits: Tensor) -> None:
+    """Fit the layer to give the distributions of these logits.
+
+    A fit to the logits themselves is only the start, since it spends most on unlikely classes.
+    """
+    inputs, logits = inputs.cpu(), logits.cpu()
+    start, bias = ridge(inputs, logits - logits.mean(dim=-1, keepdim=True))
+    weight, targets = start.contiguous().clone().requires_grad_(), logits.softmax(dim=-1)
+    bias.requires_grad_()
+    optimizer = torch.optim.LBFGS(
+        [weight, bias], max_iter=_CLASSIFIER_STEPS, history_size=10, line_search_fn="strong_wolfe"
+    )
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        penalty = _CLASSIFIER_PENALTY * (weight - start).square().sum() / len(inputs)
+        total = functional.cross_entropy(inputs @ weight + bias, targets) + penalty
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    layer.weight[:], layer.bias[:] = weight.T, bias

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from distill.distilling.fitting import fit_linear
+from distill.distilling.fitting import fit_classifier, fit_linear
 from distill.encoding.batches import Batch
 from distill.formats.folders import ModelConfig
 from distill.model.encoder import Group
@@ -103,8 +103,7 @@ def fit_diagonal_labels(
         ]
         dependents, keys = map(torch.cat, zip(*found, strict=True))
         logits = theirs.score_labels(dependents, keys)
-        centred = logits - logits.mean(dim=-1, keepdim=True)
-        fit_linear(ours.label_output, diagonal_features(dependents, keys), centred)
+        fit_classifier(ours.label_output, diagonal_features(dependents, keys), logits)
 
 
 def _vectors_of_best_arcs(

@@ -235,12 +235,16 @@ def _objective(recipe: StudentRecipe, model: Checkpoint, teacher_width: int) -> 
 def _parameter_groups(recipe: StudentRecipe, objective: Objective) -> list[ParameterGroup]:
     encoder = objective.network.encoder
     gates = [weight for name, weight in encoder.named_parameters() if name.endswith("_gate")]
-    unit_sized = {encoder.pieces.weight, *gates}  # these need larger steps than the matrices
-    layers = [weight for weight in encoder.parameters() if weight not in unit_sized]
-    in_encoder = set(encoder.parameters())
-    rest = [weight for weight in objective.parameters() if weight not in in_encoder]
+    # These need larger steps than the matrices. A diagonal scorer has few weights for each logit.
+    quick = [encoder.pieces.weight, *gates]
+    scorers = objective.network.head.biaffines()
+    quick += [scorer.label_output.weight for scorer in scorers if scorer.is_diagonal]
+    is_quick, in_encoder = set(quick), set(encoder.parameters())
+    others = [weight for weight in objective.parameters() if weight not in is_quick]
+    layers = [weight for weight in others if weight in in_encoder]
+    rest = [weight for weight in others if weight not in in_encoder]
     return [
-        ParameterGroup([encoder.pieces.weight, *gates], recipe.embedding_learning_rate),
+        ParameterGroup(quick, recipe.embedding_learning_rate),
         ParameterGroup(layers, recipe.learning_rate),
         ParameterGroup(rest, recipe.head_learning_rate),
     ]
