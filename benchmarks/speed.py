@@ -4,6 +4,7 @@ python benchmarks/speed.py DEV_FILE --spacy PIPELINE [--default en] [--tiny en-t
 
 Needs Linux and two idle cores. The contestants take turns, once a round, and each ratio is the
 median over the rounds. With `--device`, both parsers and the encoder are also timed on that GPU.
+`--new` times a second pair of parsers in the same rounds, such as students of new shapes.
 """
 
 import argparse
@@ -13,7 +14,9 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Container
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import cycle
 from operator import truediv
 from pathlib import Path
@@ -70,7 +73,24 @@ def contestants(given: argparse.Namespace) -> dict[str, Contestant]:
             "default, tokens, GPU": Contestant("ours", given.default, 2, device=given.device),
             "encoder, GPU": Contestant("encoder", given.encoder, 2, device=given.device),
         }
-    return everyone
+    if not given.new:
+        return everyone
+    with_new = {}
+    for name, who in everyone.items():
+        with_new[name] = who
+        if who.kind == "ours":
+            model = given.new[0] if name.startswith("default") else given.new[1]
+            with_new[f"new {name}"] = replace(who, model=model)
+    return with_new
+
+
+def compared(names: Container[str]) -> list[tuple[str, str]]:
+    """The pairs in `_RATIOS` that were timed, and the same for the new parsers."""
+    new = [
+        (f"new {first}", f"new {second}" if f"new {second}" in names else second)
+        for first, second in _RATIOS
+    ]
+    return [pair for pair in _RATIOS + new if pair[0] in names]
 
 
 def throughput(given: argparse.Namespace) -> dict[str, Any]:
@@ -90,17 +110,19 @@ def throughput(given: argparse.Namespace) -> dict[str, Any]:
                 speeds[name].append(
                     round(n_words / processes[who].submit(timer, who, work).result())
                 )
-        default = everyone["default, tokens"]
-        share = processes[default].submit(int8_share, default, work).result()
+        shares = {
+            name: round(processes[who].submit(int8_share, who, work).result(), 2)
+            for name, who in everyone.items()
+            if name.endswith("default, tokens")
+        }
     return {
         "words": n_words,
         "words_per_s": speeds,
         "ratios": {
             f"{first} / {second}": ratio(speeds[first], speeds[second])
-            for first, second in _RATIOS
-            if first in speeds
+            for first, second in compared(speeds)
         },
-        "default_share_in_int8_products": round(share, 2),
+        "share_in_int8_products": shares,
     }
 
 
@@ -155,6 +177,7 @@ def main() -> None:
     options.add_argument("--spacy", default="en_core_web_sm", help="its name or folder")
     options.add_argument("--default", default="en")
     options.add_argument("--tiny", default="en-tiny")
+    options.add_argument("--new", nargs=2, metavar=("DEFAULT", "TINY"))
     options.add_argument("--encoder", default="FacebookAI/xlm-roberta-base")
     options.add_argument("--device", choices=["cuda", "mps"])
     options.add_argument("--rounds", type=int, default=5)

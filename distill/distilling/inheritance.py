@@ -1,4 +1,4 @@
-"""Starting a student from its teacher, by regression and without any gradient.
+"""Starting a student from its teacher, by regression.
 
 The student's residual stream stands for the teacher's standardised states in their main
 directions. Each matrix is fitted in turn, on what the student computes so far.

@@ -15,11 +15,12 @@ def test_one_run_gives_every_ratio_the_start_and_the_memory(script, encoders, tm
     spacy.blank("en").to_disk(tmp_path)
     rivals = "--spacy", tmp_path, "--encoder", encoders["xlm-roberta"]
     sizes = "--rounds", 1, "--corpus", tiny.TEXT, "--memory-words", 2000
-    [figures] = script("speed", tiny.DEV, *rivals, *sizes)
-    assert len(figures["ratios"]) == 9
+    [figures] = script("speed", tiny.DEV, *rivals, *sizes, "--new", "nl", "nl-tiny")
+    assert len(figures["ratios"]) == 2 * 9
+    assert "new tiny, text, 2 cores / new tiny, text" in figures["ratios"]
     speeds = figures["words_per_s"]
     expected = speeds["tiny, text"][0] / speeds["spaCy, text"][0]
     assert figures["ratios"]["tiny, text / spaCy, text"]["median"] == round(expected, 2)
-    assert 0 < figures["default_share_in_int8_products"] < 1
+    assert 0 < figures["share_in_int8_products"]["new default, tokens"] < 1
     assert figures["cold_start"]["share_of_spacy"].keys() == {"tiny", "default"}
     assert figures["memory"]["status"] == 0 and figures["memory"]["words"] >= 2000
