@@ -45,7 +45,12 @@ _WARMUP_STEPS, _MOST_WARMUP = 300, 0.3
 
 
 def is_foreign(sentences: Sequence[Sentence], model: Path) -> bool:
-    """Whether the model's lexicon knows few of the sentences' function words, with their UPOS."""
+    """Whether the model's lexicon knows few of the sentences' function words, with their UPOS.
+
+    Args:
+        sentences: Annotated sentences.
+        model: A model's folder.
+    """
     lemmas = Lexicon.load(model).lemmas
     known = {(form.casefold(), upos) for upos in _FUNCTION_TAGS for form in lemmas.get(upos, ())}
     words = [
@@ -65,6 +70,13 @@ def continued_student(
     """The start's shape, vocabulary and weights, with the teacher's tasks, on the teacher's device.
 
     The teacher's classes come first and in its order, so that its labels hold as they are.
+
+    Args:
+        start: The model to go on from.
+        recipe: The student's.
+        data: What it will learn from.
+        teacher: The one that it will learn from.
+        job: Its folder gets the segmenter.
     """
     earlier = reopen(start.folder, teacher.network.device)
     is_first_start = job.ranks.is_leader and not (job.folder / RESUME).exists()
@@ -155,6 +167,13 @@ def gentle_recipe(
 
     A full rate first undoes what the end of the earlier training gained, which only a run of
     about that length wins back. So a shorter one gets lower rates.
+
+    Args:
+        recipe: The student's.
+        start: The config of the model that it goes on from.
+        job: It has the budget, and knows what the user has stated.
+        device: Where it trains.
+        n_words: The most that it trains on; infinity under a budget.
     """
     if job.clock.is_limited:
         cost = training_cost(start.encoder, device, 1e6, batch_pieces=recipe.batch_pieces)
@@ -171,7 +190,13 @@ def gentle_recipe(
 
 @torch.no_grad()
 def fit_layer_loss(layer_loss: LayerLoss, model: Checkpoint, taught: Sequence[Example]) -> None:
-    """Fit its projections to a trained student, so that they ask no sudden change of it."""
+    """Fit its projections to a trained student, so that they ask no sudden change of it.
+
+    Args:
+        layer_loss: It is changed in place.
+        model: The student.
+        taught: Examples with the teacher's states.
+    """
     sample, n_words = [], 0
     for example in taught:
         if example.states is not None and n_words < _FITTED_WORDS:
@@ -191,7 +216,13 @@ def fit_layer_loss(layer_loss: LayerLoss, model: Checkpoint, taught: Sequence[Ex
 
 
 def return_to_start_if_better(model: Checkpoint, start: Start, treebank: Treebank) -> bool:
-    """Give the model its start's weights again, if those are better on dev. Returns whether."""
+    """Give the model its start's weights again, if those are better on dev. Returns whether.
+
+    Args:
+        model: The trained student.
+        start: What it went on from.
+        treebank: Its dev set decides.
+    """
     if not model.config.labels.keys() <= start.config.labels.keys():
         return False  # the start knows nothing of some task
     if _is_narrower(model.config, start.config):

@@ -55,7 +55,11 @@ class Lexicon(Stored):
         return lexicon
 
     def with_corrections(self, sentences: Sequence[Sentence]) -> Self:
-        """These sentences' entries come first. The folded view stays, as the network knows it."""
+        """These sentences' entries come first. The folded view stays, as the network knows it.
+
+        Args:
+            sentences: A user's.
+        """
         theirs = self._like(joiner=self.joiner or _find_joiner(sentences), marks=self.marks)
         theirs._count(sentences)
         merged = theirs.before(self)
@@ -68,6 +72,9 @@ class Lexicon(Stored):
         """Both lexicons' entries, ours first.
 
         Where the other does not know our commonest lemma of a word, it is taken to be wrong.
+
+        Args:
+            other: An earlier model's.
         """
         if other.joiner not in ("", self.joiner):  # its lemmas are written in another way
             return self
@@ -90,7 +97,11 @@ class Lexicon(Stored):
         )
 
     def beside(self, folder: Path) -> Self:
-        """With the word list of the segmenter in this folder, if that has one."""
+        """With the word list of the segmenter in this folder, if that has one.
+
+        Args:
+            folder: A model's.
+        """
         lexicon = self._like(**self.model_dump())
         lexicon._words = None if has_udpipe_segmenter(folder) else WordList.load(folder / WORD_LIST)
         return lexicon

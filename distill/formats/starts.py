@@ -18,7 +18,12 @@ class Start:
 
     @classmethod
     def find(cls, model: str | Path, *, out: str | Path) -> Self:
-        """A run or a trial gives its student where that is still there, for its exact weights."""
+        """A run or a trial gives its student where that is still there, for its exact weights.
+
+        Args:
+            model: As the user names it.
+            out: The new work's folder, which must not hold it.
+        """
         folder = find_model(model, in_run=_best_in_run(Path(model)))
         config = read_config(folder)
         if config.kind == "teacher" or config.encoder.layout != "student":

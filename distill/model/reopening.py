@@ -23,7 +23,12 @@ StandIns = Mapping[str, Mapping[str, str]]
 
 
 def reopen(folder: Path, device: torch.device | str = "cpu") -> Checkpoint:
-    """As a student in fp32. The weights of an int8 parser keep their rounding."""
+    """As a student in fp32. The weights of an int8 parser keep their rounding.
+
+    Args:
+        folder: A student's or a parser's.
+        device: Where to put the network.
+    """
     config = read_config(folder)
     if config.kind != "parser":
         return Checkpoint.load(folder, device)
@@ -40,6 +45,12 @@ def with_classes(
 
     Its answers stay the same: a new class starts a little below its stand-in, or else below the
     mean of all classes. A new task starts at random.
+
+    Args:
+        network: It is left as it is.
+        labels: Its own classes, by task.
+        config: The copy's.
+        stand_ins: By task, for a new class, the earlier class that is most like it.
     """
     changed = Network(config)
     weights = changed.state_dict()

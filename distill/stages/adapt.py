@@ -114,12 +114,10 @@ def adapt(
     )
 
     with open_job(out, request, clock, corpus=text) as job:
-        is_done = job.is_done(text.fingerprint())
-        if is_done and not is_whole_parser(
-            out / PARSER
-        ):  # it was removed, so it gets its time again
+        was_removed = job.record.finished and not is_whole_parser(out / PARSER)
+        if was_removed:  # so it gets its time again
             clock.charge(-job.record.seconds)
-            is_done = False
+        is_done = not was_removed and job.is_done(text.fingerprint())
         if is_done and all((out / name).exists() for name in REPORT_FILES):
             return out
         check_results(out, REPORT_FILES)
