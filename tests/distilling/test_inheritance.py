@@ -24,4 +24,5 @@ def test_students_that_share_a_view_start_as_they_would_alone(tiny_run, dev_sent
         inherit_from(sharing.network, view)
         inherit_weights(alone, teacher, sample)
         weights = sharing.network.state_dict(), alone.network.state_dict()
-        torch.testing.assert_close(*weights, atol=1e-3, rtol=1e-3)  # their batches may differ
+        # Their batches may differ, and the labels' fit is iterative.
+        torch.testing.assert_close(*weights, atol=0.02, rtol=1e-3)

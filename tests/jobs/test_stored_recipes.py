@@ -62,7 +62,7 @@ def test_a_changed_shipped_value_does_not_reach_begun_work(start, change_shipped
     ("recipe", "settings", "message"),
     [
         ("default", {"inner": 32}, "inner was 64 and is now 32"),
-        ("default", {}, "inner was 64 and is now 768"),
+        ("default", {}, "inner was 64 and is now 512"),
         ("default", {"inner": 64, "layers": 4}, "layers was 6 and is now 4"),
         ("default", {"inner": 64, "groups": 3}, "groups was 6 and is now 3"),
         ("tiny", {"inner": 64}, "mix_layers was True and is now False"),

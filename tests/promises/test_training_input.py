@@ -42,7 +42,7 @@ def test_twenty_sentences_of_two_treebanks_with_gaps(cli, encoders, tmp_path):
     treebanks = [f"--treebank={tmp_path / name}" for name in "ab"]
     settings = tiny.as_flags(QUICK | {"encoder": encoders["xlm-roberta"]})
     warnings = cli("teacher", *treebanks, "--out", tmp_path / "teacher", *settings).err
-    for once in ("Only 20 training", "treebank has no xpos;", "2 has no lemma, enhanced dep"):
+    for once in ("Only 20 training", "treebank has no xpos;", "2 has no lemma;"):
         assert warnings.count(once) == 1, once
     scores = distill.info(tmp_path / "teacher")["scores"]
     assert scores["UPOS"] == scores["LAS"] == 0 < scores["UAS"]

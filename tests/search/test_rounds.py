@@ -75,8 +75,8 @@ def test_a_further_round_starts_from_the_last_and_keeps_it_if_it_does_harm(given
         scores_at_start.append(accuracy(model.parser(), list(read_conllu(tiny.DEV))))
         assert model.network.head.reads_last_layer_only
         n_words = teach(model, *inputs, **options)
-        model.network.head.biaffine("tree").label_query.weight.data.neg_()
-        model.network.head.biaffine("tree").label_query.bias.data.neg_()
+        model.network.head.biaffine("tree").label_layer.weight.data.neg_()
+        model.network.head.biaffine("tree").label_layer.bias.data.neg_()
         return n_words
 
     monkeypatch.setattr(trials, "teach", harmful)
