@@ -21,7 +21,7 @@ Group = list[Sentence]  # what is given back together
 
 # Sentences are sorted within a chunk, so larger ones waste less on padding. Where workers wait
 # while the first is read, that one is small.
-_FIRST_CHUNK_BATCHES, _CHUNK_BATCHES = 1, 16
+_FIRST_CHUNK_BATCHES, _CHUNK_BATCHES = 2, 16
 _CHUNK_GROWTH = 1.5
 _CALL_COST = 0.015  # as a share of a full batch; more padding than this is worth another call
 _BATCHES_A_WORKER = 3  # given out ahead
