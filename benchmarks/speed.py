@@ -5,6 +5,7 @@ python benchmarks/speed.py DEV_FILE --spacy PIPELINE [--default en] [--tiny en-t
 Needs Linux and two idle cores. The contestants take turns, once a round, and each ratio is the
 median over the rounds. With `--device`, both parsers and the encoder are also timed on that GPU.
 `--new` times a second pair of parsers in the same rounds, such as students of new shapes.
+`--scaling` times only what more cores give the tiny parser, which is quick enough for a long text.
 """
 
 import argparse
@@ -31,12 +32,14 @@ from distill.ud.conllu import read_conllu
 from distill.ud.samples import running_text
 
 _WARM_UP_SENTENCES = 30  # these are not timed
+_STARTS_A_ROUND = 3  # each is so short that it varies far more than a round does
 _SENTENCE = "The quick brown fox jumped over the lazy dog."
 _SPACY_PARSE = """import sys
 sys.modules["torch"] = None
 import spacy
 print([(word.text, word.head.i) for word in spacy.load(sys.argv[1], exclude=["ner"])(input())])
 """
+_SCALING = ("tiny, text, 2 cores", "tiny, text", "tiny, text, serial part", "spaCy, text")
 # Each is how many times as fast the first is as the second.
 _RATIOS = [
     ("tiny, text", "spaCy, text"),
@@ -73,6 +76,8 @@ def contestants(given: argparse.Namespace) -> dict[str, Contestant]:
             "default, tokens, GPU": Contestant("ours", given.default, 2, device=given.device),
             "encoder, GPU": Contestant("encoder", given.encoder, 2, device=given.device),
         }
+    if given.scaling:
+        everyone = {name: everyone[name] for name in _SCALING}
     if not given.new:
         return everyone
     with_new = {}
@@ -141,7 +146,7 @@ def cold_starts(given: argparse.Namespace) -> dict[str, Any]:
     }
     caching = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
     times: dict[str, list[float]] = defaultdict(list)
-    for _ in range(1 + given.rounds):  # the first fills the caches
+    for _ in range(1 + _STARTS_A_ROUND * given.rounds):  # the first fills the caches
         for name, command in commands.items():
             start = time.perf_counter()
             subprocess.run(
@@ -180,6 +185,7 @@ def main() -> None:
     options.add_argument("--new", nargs=2, metavar=("DEFAULT", "TINY"))
     options.add_argument("--encoder", default="FacebookAI/xlm-roberta-base")
     options.add_argument("--device", choices=["cuda", "mps"])
+    options.add_argument("--scaling", action="store_true")
     options.add_argument("--rounds", type=int, default=5)
     options.add_argument("--corpus", type=Path, action="append", help="text, to measure memory")
     options.add_argument("--memory-words", type=int, default=10**7)
@@ -193,7 +199,10 @@ def main() -> None:
     }
     if given.corpus:
         figures["memory"] = peak_memory(given)
-    save_result("speed", figures, given.device or "cpu", save=given.save)
+    name = "scaling" if given.scaling else "speed"
+    if figures["vnni"]:
+        name += "-vnni"
+    save_result(name, figures, given.device or "cpu", save=given.save)
 
 
 if __name__ == "__main__":

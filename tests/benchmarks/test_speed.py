@@ -24,3 +24,10 @@ def test_one_run_gives_every_ratio_the_start_and_the_memory(script, encoders, tm
     assert 0 < figures["share_in_int8_products"]["new default, tokens"] < 1
     assert figures["cold_start"]["share_of_spacy"].keys() == {"tiny", "default"}
     assert figures["memory"]["status"] == 0 and figures["memory"]["words"] >= 2000
+
+
+def test_scaling_times_the_tiny_parser_alone(script, tmp_path):
+    spacy.blank("en").to_disk(tmp_path)
+    [figures] = script("speed", tiny.DEV, "--spacy", tmp_path, "--rounds", 1, "--scaling")
+    assert len(figures["ratios"]) == 3
+    assert all(name.startswith("tiny, text") for name in figures["ratios"])
