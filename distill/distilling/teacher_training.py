@@ -37,7 +37,7 @@ from distill.training.segmenter.job import train_segmenter
 from distill.training.streams import BatchStream, GoldCurriculum
 from distill.training.targets import annotations_of, gold_examples
 
-_NEW_SEGMENTER = ".new-segmenter"
+NEW_SEGMENTER = ".new-segmenter"
 _PROJECTION_WORDS = 2000
 _SAVING_SECONDS_A_GIB = 3
 
@@ -64,7 +64,7 @@ def train_teacher(
     job.ranks.wait()  # for the segmenter
 
     torch.manual_seed(plan.seed)
-    new_segmenter = job.folder / _NEW_SEGMENTER
+    new_segmenter = job.folder / NEW_SEGMENTER
     has_new_segmenter = (new_segmenter / SEGMENTER_CONFIG).exists()
     model = finished_model(job.folder, device)
     is_continued = model is not None
@@ -130,7 +130,7 @@ def _train_segmenter(plan: TeacherPlan, corpus: Corpus, job: Job) -> None:
     """A finished teacher keeps its segmenter until it is replaced itself, so a new one waits."""
     folder = job.folder
     if (folder / CONFIG).exists():
-        folder /= _NEW_SEGMENTER
+        folder /= NEW_SEGMENTER
         if job.record.finished:
             discard_folder(folder)  # left by a kill, just after the teacher was saved
         had_far_less_time = job.clock.budget >= LEAST_GROWTH * (job.record.budget or math.inf)

@@ -4,14 +4,13 @@ import math
 
 # A run. Its student gets all the time that is left, but for that of the export and the report.
 RUN_TEACHER_SHARE = 0.42  # of the budget
-_RUN_MOST_TEACHER_SHARE = 0.5  # of what earlier labels and students have left of it
 RUN_LABEL_SHARE = 0.3  # of what the teacher leaves
 RUN_TIMING_SHARE = 0.005  # of the budget, to time the teacher for the report
 RUN_LEAST_GAIN_SHARE = 0.05  # of a finished student's time; less is no reason to train it again
 
-# A teacher or segmenter is trained again only for this many times the time that it had. For a
-# teacher, its new labels and student then get as long as the earlier ones did.
+# A teacher or segmenter is trained again only for this many times the time that it had.
 LEAST_GROWTH = 1.5
+RUN_LEAST_GROWTH = 1.8  # for a teacher whose labels and student must then be made anew
 BUDGET_MARGIN = 1.1  # on a budget that is suggested to the user, for the start that it pays for too
 
 # A teacher's segmenter, as shares of the teacher's budget.
@@ -30,18 +29,6 @@ ANNEALING_SHARE = 0.25  # of the training so far, to end one whose dev curve is 
 
 # A sweep.
 SWEEP_LABEL_SHARE = 0.1  # of the budget, where no cache of labels is given
-
-
-def teacher_seconds(run_budget: float, *, spent_on_the_rest: float) -> float:
-    """A run's teacher's time, over all its trainings."""
-    most = _RUN_MOST_TEACHER_SHARE * (run_budget - spent_on_the_rest)
-    return max(min(RUN_TEACHER_SHARE * run_budget, most), 1e-3)
-
-
-def run_seconds(teacher_budget: float, *, spent_on_the_rest: float) -> float:
-    """The least budget of a run that gives its teacher this time."""
-    for_the_cap = spent_on_the_rest + teacher_budget / _RUN_MOST_TEACHER_SHARE
-    return max(teacher_budget / RUN_TEACHER_SHARE, for_the_cap)
 
 
 def round_budget(seconds: float) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from distill.jobs.budget import BUDGET_MARGIN, LEAST_GROWTH, round_budget, run_seconds
+from distill.jobs.budget import BUDGET_MARGIN, RUN_LEAST_GROWTH, RUN_TEACHER_SHARE, round_budget
 
 _FEWEST_PASSES = 3  # over the treebank, before a teacher is near its best
 _NOTABLE_GAP = 1.0  # in LAS, between teacher and parser
@@ -80,15 +80,12 @@ def _for_the_student(outcome: Outcome) -> Advice:
 
 def _time_for_the_teacher(outcome: Outcome, wanted_passes: float) -> Advice:
     had, seen = outcome.teacher_seconds, outcome.teacher_words
-    seconds = max(LEAST_GROWTH * had, 1)
+    seconds = max(RUN_LEAST_GROWTH * had, 1)
     if seen and outcome.teacher_words_per_s:
         setting_up = max(0, had - seen / outcome.teacher_words_per_s)
         training = wanted_passes * outcome.treebank_words / outcome.teacher_words_per_s
-        n_starts = 2 if outcome.teacher_is_own else 1
-        seconds = max(seconds, n_starts * setting_up + training, had + 2 * setting_up)
-    elsewhere = outcome.seconds - had if outcome.teacher_is_own else 0
-    least = run_seconds(seconds, spent_on_the_rest=elsewhere)
-    budget = round_budget(max(BUDGET_MARGIN * least, 2 * outcome.seconds))
+        seconds = max(seconds, setting_up + training, had + 2 * setting_up)
+    budget = round_budget(max(BUDGET_MARGIN * seconds / RUN_TEACHER_SHARE, 2 * outcome.seconds))
 
     if seen is None:
         cause = "The teacher's time ran out"

@@ -12,7 +12,7 @@ from distill.data.treebank import DEFAULT_SPLIT, load_treebank
 from distill.distilling import run_steps
 from distill.distilling.earlier_teachers import find_teacher_for, mark_in_use
 from distill.distilling.run_steps import PARSER, STUDENT, TEACHER
-from distill.distilling.run_teacher import teacher_step
+from distill.distilling.run_teacher import reopen_teacher, teacher_step
 from distill.distilling.student_data import StudentData, load_like_teacher, warn_of_no_corpus
 from distill.distilling.student_start import student_shape
 from distill.distilling.successor import move_in_successor
@@ -59,7 +59,7 @@ def run(
         teacher: The name of a teacher recipe, a TOML file, or a finished teacher's folder.
         student: The name of a student recipe, or a TOML file.
         time_budget: The running time over all starts, as `45m`, `1h30m` or seconds.
-            Without one, the recipe's `epochs` decide.
+            Steps that a better teacher makes it redo count once. Without one, the recipe's `epochs` decide.
         settings: Recipe keys and the values that replace theirs. A key goes to each recipe
             that has it, unless it starts with `teacher.` or `student.`.
         seed: Fixes every random choice.
@@ -139,14 +139,16 @@ def run(
         if trains:
             check_parser_replaceable(out / PARSER)
             say(*gold.file_lists)
+            estimate = partial(
+                run_steps.distilling_seconds, recipe, teacher_shape, gold, text, torch_device
+            )
+            if plan:
+                reopen_teacher(plan, job, distilling_seconds=estimate, device=torch_device)
             cost = run_steps.distilling_cost(recipe, teacher_shape, gold, text, clock, torch_device)
             if plan:
                 cost = cost.then(plan.cost(torch_device))
             cost.announce("run", clock)
             if plan:
-                estimate = partial(
-                    run_steps.distilling_seconds, recipe, teacher_shape, gold, text, torch_device
-                )
                 teacher_step(
                     plan,
                     text,

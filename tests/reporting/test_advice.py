@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distill.base.clock import parse_duration
-from distill.jobs.budget import LEAST_GROWTH, round_budget, teacher_seconds
+from distill.jobs.budget import RUN_LEAST_GROWTH, RUN_TEACHER_SHARE, round_budget
 from distill.jobs.command_line import RunCommand
 from distill.reporting.advice import Outcome, advise
 
@@ -31,7 +31,7 @@ def test_a_teacher_that_saw_little_gets_the_time_for_three_passes():
     advice = advise(FIVE_MINUTES)
     assert (advice.kind, advice.is_unfinished, advice.needs_new_folder) == ("time", True, False)
     assert "only 7% of the treebank" in advice.text and advice.time_budget in advice.text
-    granted = teacher_seconds(parse_duration(advice.time_budget), spent_on_the_rest=174)
+    granted = RUN_TEACHER_SHARE * parse_duration(advice.time_budget)
     assert 3 * 186_000 < 400 * (granted - 126) < 5 * 186_000
 
 
@@ -63,7 +63,7 @@ def test_the_advised_budget_makes_the_teacher_go_on(seconds, share, n_words):
     had = share * seconds
     changes = {"seconds": seconds, "teacher_seconds": had, "teacher_words": n_words}
     budget = parse_duration(advise(replace(FIVE_MINUTES, **changes)).time_budget)
-    assert teacher_seconds(budget, spent_on_the_rest=seconds - had) >= LEAST_GROWTH * had
+    assert RUN_TEACHER_SHARE * budget >= RUN_LEAST_GROWTH * had
 
 
 @given(st.floats(60, 1e6))

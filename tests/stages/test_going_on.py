@@ -97,7 +97,7 @@ def test_five_minutes_then_twenty_five(run, out, trainings, new_is_better):
 @pytest.mark.slow
 def test_a_student_that_has_trained_long_goes_on(run, out, trainings, new_is_better):
     before, vocabulary = read_config(out / "student"), contents(out / "student")["tokenizer.json"]
-    edit(out / "student" / "job.json", seconds=170)
+    edit(out / "student" / "job.json", seconds=230)
     run(time_budget="12m")
     student = read_config(out / "student")
     assert student.trained_words > before.trained_words
@@ -139,11 +139,29 @@ def test_a_little_more_time_is_answered_with_how_much_it_takes(run, out, trainin
 def test_some_more_time_goes_to_the_student(run, trainings, new_is_better, capsys):
     run(time_budget="7m")
     assert list(trainings) == ["student"]
-    assert "With --time-budget 15m it would go on" in capsys.readouterr().err
+    assert "With --time-budget 10m it would go on" in capsys.readouterr().err
 
 
 class Stop(Exception):
     pass
+
+
+def test_only_the_teachers_training_counts_when_it_goes_on(run, out, monkeypatch, capsys):
+    edit(out / "teacher" / "config.json", dev_curve=[{"words": 200, "seconds": 70, "score": 50}])
+    left = []
+
+    def stop(plan, corpus, job, **_):
+        left.append((job.parent.clock.left, job.clock.left))
+        raise Stop
+
+    monkeypatch.setattr(run_teacher, "train_teacher", stop)
+    for _ in range(2):  # a second start gets no more back
+        with pytest.raises(Stop):
+            run(time_budget="25m")
+        assert left[-1] == pytest.approx((1500 - 70, 0.42 * 1500 - 70), abs=25)
+    messages = capsys.readouterr().err
+    assert messages.count("their 3m50s do not count") == 1
+    assert messages.count("run: expect about 23m") == 2
 
 
 @pytest.mark.parametrize(
