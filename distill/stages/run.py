@@ -59,7 +59,8 @@ def run(
         teacher: The name of a teacher recipe, a TOML file, or a finished teacher's folder.
         student: The name of a student recipe, or a TOML file.
         time_budget: The running time over all starts, as `45m`, `1h30m` or seconds.
-            Steps that a better teacher makes it redo count once. Without one, the recipe's `epochs` decide.
+            Steps that a better teacher makes it redo count once. Without a budget, the
+            recipe's `epochs` decide.
         settings: Recipe keys and the values that replace theirs. A key goes to each recipe
             that has it, unless it starts with `teacher.` or `student.`.
         seed: Fixes every random choice.
