@@ -29,7 +29,7 @@ from distill.segmenting.segmenter import Segmenter
 from distill.training.finishing import is_worse_on_dev, treebank_record
 from distill.training.loss import LayerLoss, thirds
 from distill.training.segmenter.job import segmenting_merit
-from distill.training.targets import Example
+from distill.training.targets import STATE_STEP, Example
 from distill.ud.samples import sample_of
 from distill.ud.sentence import Sentence
 
@@ -206,7 +206,7 @@ def fit_layer_loss(layer_loss: LayerLoss, model: Checkpoint, taught: Sequence[Ex
         return
     sentences = [example.forms for example in sample]
     order = [index for group, _ in model.batches(sentences) for index in group]
-    wanted = torch.cat([torch.tensor(sample[index].states) for index in order]).float()
+    wanted = STATE_STEP * torch.cat([torch.tensor(sample[index].states) for index in order])
     by_layer = word_states(model, sentences).cpu()
     for number, depth in enumerate(thirds(len(by_layer))):
         states = functional.layer_norm(by_layer[depth], by_layer.shape[-1:])

@@ -1,10 +1,9 @@
-"""A folder of a teacher's outputs, in shards that are read memory-mapped."""
+"""A folder of a teacher's outputs, in shards that are read a few at a time."""
 
 import hashlib
 import math
 import random
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from itertools import compress
 from pathlib import Path
@@ -15,8 +14,9 @@ from pydantic import BaseModel
 
 from distill.base.arguments import short_name
 from distill.base.errors import InputError
-from distill.base.writing import remove_leftovers, write_atomically
+from distill.base.writing import remove_leftovers
 from distill.data.held_out import HeldOut
+from distill.distilling.shard_arrays import FILE_ENDINGS, read_array, write_arrays
 from distill.formats.folders import EARLIER, ModelConfig, Stored
 from distill.jobs.own_files import remove_working_files
 from distill.jobs.progress import say
@@ -28,9 +28,8 @@ INDEX = "index.json"
 
 Source = Literal["treebank", "corpus", "variations"]
 
-_OWN_FILES = rf"{re.escape(INDEX)}|\d{{6,}}\.(json|targets\.npy|states\.npy)"
+_OWN_FILES = rf"{re.escape(INDEX)}|\d{{6,}}\.(json|{FILE_ENDINGS})"
 _SHARDS_A_POOL = 8
-_OTHER_OPEN_FILES = 256
 _RECORDED_BYTES = 4096  # of each shard's text
 
 
@@ -38,6 +37,7 @@ class Shard(BaseModel):
     name: str
     source: Source
     n_words: int
+    is_compressed: bool = False
 
 
 class Index(Stored):
@@ -51,15 +51,6 @@ class ShardText(Stored):
 
     sentences: list[list[str]]
     inputs: list[int]  # hashes of the lines that it covers, so that none is labelled twice
-
-
-def _allow_open_files(count: int) -> None:
-    """A mapped array keeps its file open, and macOS allows only 256 unless it is asked for more."""
-    if sys.platform != "win32":
-        import resource
-
-        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(count, most)), most))
 
 
 def _are_usable(sentences: list[list[str]], held_out: HeldOut | None) -> list[bool]:
@@ -133,7 +124,8 @@ class LabelCache:
                 name = f"{len(self.index.shards):06}"
                 if rank == self.ranks.rank:
                     self._write(name, examples, inputs)
-                self.index.shards.append(Shard(name=name, source=source, n_words=n_words))
+                shard = Shard(name=name, source=source, n_words=n_words, is_compressed=True)
+                self.index.shards.append(shard)
         self.save()
 
     def _write(self, name: str, examples: Sequence[Example], inputs: Sequence[int]) -> None:
@@ -141,9 +133,7 @@ class LabelCache:
         states = np.concatenate(
             [example.states for example in examples if example.states is not None]
         )
-        for kind, array in (("targets", targets), ("states", states)):
-            with write_atomically(self.folder / f"{name}.{kind}.npy") as temporary:
-                np.save(temporary, array, allow_pickle=False)
+        write_arrays(self.folder / name, targets, states)
         text = ShardText(
             sentences=[list(example.forms) for example in examples], inputs=list(inputs)
         )
@@ -176,14 +166,13 @@ class LabelCache:
 
     def examples(self, shards: Sequence[Shard], held_out: HeldOut | None = None) -> list[Example]:
         """The cache may have been filled for another treebank than the one that is `held_out`."""
-        _allow_open_files(2 * len(shards) + _OTHER_OPEN_FILES)
         examples: list[Example] = []
         for shard in shards:
-            forms = self._text(shard).sentences
-            arrays = (
-                by_sentence(self._array(shard, kind), forms) for kind in ("targets", "states")
-            )
-            examples += compress(map(Example, forms, *arrays), _are_usable(forms, held_out))
+            forms, path = self._text(shard).sentences, self.folder / shard.name
+            targets = read_array(path, "targets", is_compressed=shard.is_compressed)
+            states = read_array(path, "states", is_compressed=shard.is_compressed)
+            stored = map(Example, forms, by_sentence(targets, forms), by_sentence(states, forms))
+            examples += compress(stored, _are_usable(forms, held_out))
         return examples
 
     def text_pool(
@@ -202,10 +191,3 @@ class LabelCache:
 
     def _text(self, shard: Shard) -> ShardText:
         return ShardText.read(self.folder / f"{shard.name}.json")
-
-    def _array(self, shard: Shard, kind: str) -> np.ndarray:
-        path = self.folder / f"{shard.name}.{kind}.npy"
-        try:
-            return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-        except (OSError, ValueError, EOFError) as error:
-            raise InputError(f"damaged or missing: {error}", path) from None

@@ -24,7 +24,14 @@ from distill.model.onnx.int8_encoder import Int8Encoder
 from distill.model.products import small_product
 from distill.model.transfers import PackedArrays, to_host
 from distill.training.loss import thirds
-from distill.training.targets import N_CANDIDATES, Example, by_sentence, has_edges, target_type
+from distill.training.targets import (
+    N_CANDIDATES,
+    Example,
+    by_sentence,
+    has_edges,
+    in_steps,
+    target_type,
+)
 from distill.ud.samples import sample_of
 from distill.ud.sentence import Sentence
 
@@ -98,7 +105,7 @@ class Labeller:
         order = [index for group, _ in planned for index in group]
         forms = [sentences[index] for index in order]
         targets = by_sentence(self._targets(arrays), forms)
-        states = by_sentence(arrays["states"], forms)
+        states = by_sentence(in_steps(arrays["states"]), forms)
         examples = dict(zip(order, map(Example, forms, targets, states), strict=True))
         return [examples[index] for index in range(len(sentences))]
 

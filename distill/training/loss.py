@@ -14,7 +14,7 @@ from distill.model.network import Network
 from distill.model.products import linear
 from distill.model.transfers import PackedArrays
 from distill.training.collating import collate
-from distill.training.targets import Example
+from distill.training.targets import STATE_STEP, Example
 
 
 def thirds(n_layers: int) -> list[int]:
@@ -97,7 +97,8 @@ class Objective(nn.Module):
         by_layer = self.network.encoder(batch)
         loss = self._task_loss(self.network.head(by_layer), tensors)
         if self.layer_loss is not None and "states" in tensors:
-            taught, states = tensors["taught_words"], tensors["states"].float().transpose(0, 1)
+            taught = tensors["taught_words"]
+            states = STATE_STEP * tensors["states"].float().transpose(0, 1)
             share = len(taught) / len(tensors["words"])
             loss = loss + share * self.layer_loss(by_layer, taught, states)
         return loss

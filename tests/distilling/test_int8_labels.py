@@ -9,6 +9,7 @@ from distill.model.checkpoint import Checkpoint
 from distill.model.onnx.builder import GraphBuilder
 from distill.model.onnx.export import build_graph, calibrate
 from distill.parsing.onnx_backend import OnnxBackend
+from distill.training.targets import STATE_STEP
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def train(tiny_run):
 
 
 def states(examples):
-    return np.concatenate([one.states for one in examples]).astype(np.float32)
+    return STATE_STEP * np.concatenate([one.states for one in examples])
 
 
 def test_int8_labels_are_close_to_exact_ones(teacher, train, dev_sentences):
@@ -32,7 +33,8 @@ def test_int8_labels_are_close_to_exact_ones(teacher, train, dev_sentences):
     quantized.quantize([sentence.forms for sentence in train])
     exact, found = Labeller(teacher).label(forms), quantized.label(forms)
     assert [one.forms for one in found] == forms
-    assert 0 < np.mean((states(exact) - states(found)) ** 2) < 0.02
+    # A small error moves a few states by a whole step, which adds as much as it to their mean.
+    assert 0 < np.mean(np.abs(states(exact) - states(found))) < 0.12
     assert head_regret(exact, found) < 0.01
     assert torch.get_num_threads() == threads
 

@@ -24,10 +24,11 @@ def test_the_cache_holds_what_a_live_teacher_says(tiny_run):
     # The last bit depends on the number of threads, and so does the order of tied classes.
     for task in stored.dtype.names:
         shares = stored[task]["probabilities"], fresh[task]["probabilities"]
-        np.testing.assert_allclose(*shares, atol=2e-3)
-        assert np.mean(stored[task]["classes"] == fresh[task]["classes"]) > 0.999
-    for one, other in zip(cached, live, strict=True):
-        np.testing.assert_allclose(one.states, other.states, atol=2e-3, rtol=2e-3)
+        np.testing.assert_allclose(*shares, atol=2e-3 + 1 / 512)
+        is_kept = shares[0] > 0
+        assert np.mean((stored[task]["classes"] == fresh[task]["classes"])[is_kept]) > 0.999
+    stored, fresh = (np.concatenate([one.states for one in some]) for some in (cached, live))
+    assert np.abs(stored - fresh).max() <= 1 and np.mean(stored == fresh) > 0.99
     parsed = teacher.parser().parse_tokens(example.forms for example in cached)
     tags = [word.upos for sentence in parsed for word in sentence.words]
     best = np.concatenate([example.targets["upos"]["classes"][:, 0] for example in cached])
