@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 import transformers
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TREEBANK = EXAMPLES / "treebank"
@@ -48,17 +48,19 @@ def as_flags(settings, prefix=""):
     return [f"--set={prefix}{key}={value}" for key, value in settings.items()]
 
 
-def save_encoder(folder, kind="xlm-roberta"):
+def save_encoder(folder, kind="xlm-roberta", *, masked_word_head=False):
     """Save a random encoder and its tokenizer as Hugging Face does."""
     special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
     common = {"vocab_size": 900, "special_tokens": special, "show_progress": False}
     if kind == "bert":
         tokenizer = Tokenizer(models.WordPiece(unk_token="<unk>"))
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        tokenizer.decoder = decoders.WordPiece()
         trainer = trainers.WordPieceTrainer(**common)
     elif kind == "roberta":
         tokenizer = Tokenizer(models.BPE())
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        tokenizer.decoder = decoders.ByteLevel()
         trainer = trainers.BpeTrainer(
             initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), **common
         )
@@ -67,6 +69,7 @@ def save_encoder(folder, kind="xlm-roberta"):
         tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
             [pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()]
         )
+        tokenizer.decoder = decoders.Metaspace()
         trainer = trainers.UnigramTrainer(unk_token="<unk>", **common)
     tokenizer.train([str(TEXT)], trainer)
     roles = ("cls_token", "pad_token", "sep_token", "unk_token", "mask_token")
@@ -85,5 +88,6 @@ def save_encoder(folder, kind="xlm-roberta"):
         initializer_range=0.1,
     )
     torch.manual_seed(0)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    model = transformers.AutoModelForMaskedLM if masked_word_head else transformers.AutoModel
+    model.from_config(config).save_pretrained(folder)
     return folder

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from distill.distilling.label_cache import INDEX, cache_files, remove_cache
 from distill.distilling.labeller import PROJECTION
+from distill.distilling.variations import NEW_WORDS
 from distill.formats.finding import find_teacher
 from distill.formats.folders import (
     CONFIG,
@@ -77,7 +78,7 @@ def keep_if_in_use(folder: Path) -> None:
         return
     splits = [f"{TREEBANK}/{path.name}" for path in (folder / TREEBANK).glob("*.conllu.gz")]
     kept = folder / EARLIER / config.identity
-    keep_copies(folder, [CONFIG, *MODEL_FILES, PROJECTION, *splits], kept)
+    keep_copies(folder, [CONFIG, *MODEL_FILES, PROJECTION, NEW_WORDS, *splits], kept)
     say(f"teacher: the earlier one stays in {kept}, for the labels and sweeps that began with it")
 
 

@@ -1,6 +1,7 @@
 """Labelling as a job of its own, and as the first step of a student that is given no labels."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -14,7 +15,7 @@ from distill.distilling.label_cache import LabelCache, Source
 from distill.distilling.labeller import Labeller
 from distill.distilling.labelling import CorpusSentences, fill_cache, treebank_passages
 from distill.distilling.student_data import StudentData
-from distill.distilling.variations import variation_rounds
+from distill.distilling.variations import NewWords, variation_rounds
 from distill.formats.folders import RESUME, read_config
 from distill.formats.recipes import StudentRecipe
 from distill.jobs.budget import TREEBANK_LABEL_SHARE
@@ -24,6 +25,7 @@ from distill.jobs.progress import activity, say
 from distill.jobs.record import JobRequest
 from distill.model.checkpoint import Checkpoint
 from distill.ud.samples import count_words
+from distill.ud.sentence import Sentence
 
 TREEBANK_LABELS = "treebank-labels"  # in a student's folder, until it is finished
 
@@ -54,7 +56,8 @@ def label_text(
     model = Checkpoint.load(teacher, device)
     train = read_split(teacher, "train")
     countable = min(max_words, _COUNTED_WORDS) if job.clock.is_limited else max_words
-    n_text = corpus.rough_words(at_most=countable) or variation_rounds(train) * count_words(train)
+    new_words = None if corpus.sources else NewWords.of_teacher(teacher)
+    n_text = corpus.rough_words(at_most=countable) + _varied_words(train, new_words)
     expected = min(max_words, count_words(train) + n_text)
     if announce:
         cost = labelling_cost(model.config.encoder, device, expected, job.clock.left)
@@ -72,7 +75,7 @@ def label_text(
         labeller,
         {
             "corpus": sentences.passages(own_lines, skip=cache.inputs("corpus")),
-            **treebank_passages(train, cache, seed=corpus.seed, vary=not corpus.sources),
+            **treebank_passages(train, cache, seed=corpus.seed, vary_with=new_words),
         },
         job.clock,
         max_words=max_words,
@@ -96,12 +99,17 @@ def label_treebank(
     is_training = (job.folder / RESUME).exists()
     if is_training or not (recipe.soft_loss or recipe.layer_loss):
         return cache
-    train, vary = data.treebank.train, data.live is None
-    n_words = count_words(train)
-    if vary:
-        n_words *= 1 + variation_rounds(train)
+    train = data.treebank.train
+    new_words = None if data.live else NewWords.of_teacher(data.teacher)
+    n_words = count_words(train) + _varied_words(train, new_words)
     clock = Clock(max(1e-3, TREEBANK_LABEL_SHARE * job.clock.left))
     labeller.prepare(train, n_words=n_words, seconds=clock.left)
-    passages = treebank_passages(train, cache, seed=seed, vary=vary)
+    passages = treebank_passages(train, cache, seed=seed, vary_with=new_words)
     fill_cache(cache, labeller, passages, clock, expected_words=n_words, after_shard=job.save)
     return cache
+
+
+def _varied_words(train: Sequence[Sentence], new_words: NewWords | None) -> int:
+    if new_words is None:
+        return 0
+    return count_words(train) * variation_rounds(train, has_new_words=bool(new_words.weights))

@@ -12,7 +12,7 @@ from distill.data.corpus import text_hash
 from distill.data.held_out import HeldOut
 from distill.distilling.label_cache import LabelCache, Source
 from distill.distilling.labeller import Labeller
-from distill.distilling.variations import variations
+from distill.distilling.variations import NewWords, variations
 from distill.jobs.progress import show_progress
 from distill.segmenting.segmenter import Segmenter
 from distill.ud.sentence import Sentence
@@ -75,9 +75,9 @@ def _in_lists(sentences: Iterator[list[str]], size: int) -> Iterator[list[list[s
 
 
 def treebank_passages(
-    train: Sequence[Sentence], cache: LabelCache, *, seed: int, vary: bool
+    train: Sequence[Sentence], cache: LabelCache, *, seed: int, vary_with: NewWords | None
 ) -> dict[Source, Iterator[Passage]]:
-    """This process's share of the unlabelled training sentences and, with `vary`, variations."""
+    """This process's share of the unlabelled training sentences and of any variations."""
 
     def unlabelled(source: Source, sentences: Iterable[list[str]]) -> Iterator[Passage]:
         done = cache.inputs(source)
@@ -91,8 +91,8 @@ def treebank_passages(
     passages: dict[Source, Iterator[Passage]] = {
         "treebank": unlabelled("treebank", (sentence.forms for sentence in shuffled))
     }
-    if vary:
-        passages["variations"] = unlabelled("variations", variations(train, seed=seed))
+    if vary_with is not None:
+        passages["variations"] = unlabelled("variations", variations(train, vary_with, seed=seed))
     return passages
 
 

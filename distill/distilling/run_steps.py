@@ -181,7 +181,8 @@ def distilling_seconds(
     """To label all the text and train the student for its recipe's epochs."""
     n_treebank = count_words(treebank.train)
     n_text = corpus.rough_words(at_most=_ASSUMED_CORPUS_WORDS)
-    n_words = n_treebank + (n_text or variation_rounds(treebank.train) * n_treebank)
+    n_varied = variation_rounds(treebank.train, has_new_words=True) * n_treebank
+    n_words = n_treebank + (n_text or n_varied)
     labelling = labelling_cost(teacher, device, n_words, math.inf)
     return labelling.then(student_cost(recipe, teacher, device, recipe.epochs * n_words)).seconds
 

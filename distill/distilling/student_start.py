@@ -98,7 +98,7 @@ def count_forms(
     data: StudentData, cache: LabelCache, more: Iterable[list[str]] = ()
 ) -> Counter[str]:
     train = (sentence.forms for sentence in data.treebank.train)
-    cached = islice(cache.sentences("corpus", data.held_out), _VOCABULARY_SENTENCES)
+    cached = islice(cache.sentences(cache.text_source, data.held_out), _VOCABULARY_SENTENCES)
     return Counter(chain.from_iterable(chain(train, cached, more)))
 
 

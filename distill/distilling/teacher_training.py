@@ -1,16 +1,20 @@
 """Training a teacher on gold labels, with its segmenter."""
 
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
+from distill.base.clock import Clock
 from distill.data.corpus import Corpus
 from distill.data.stored_splits import store_splits
 from distill.distilling.earlier_teachers import keep_if_in_use
 from distill.distilling.labeller import save_state_projection
+from distill.distilling.new_words import propose_words
 from distill.distilling.teacher_start import TeacherPlan, new_teacher
+from distill.distilling.variations import NEW_WORDS, variation_rounds
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.word_list import WordList
 from distill.formats.folders import (
@@ -21,7 +25,7 @@ from distill.formats.folders import (
     has_udpipe_segmenter,
 )
 from distill.formats.recipes import TeacherRecipe
-from distill.jobs.budget import LEAST_GROWTH
+from distill.jobs.budget import LEAST_GROWTH, NEW_WORDS_SHARE
 from distill.jobs.estimates import forward_seconds
 from distill.jobs.job import Job
 from distill.jobs.own_files import discard_folder
@@ -55,11 +59,14 @@ def train_teacher(
     """Begin, resume or extend the job's teacher, and finish the job.
 
     `corpus` is for the segmenter, and is read again only if that gets much more time than it had.
+    Without one, the encoder first proposes new words for the student.
     """
     recipe, treebank = plan.recipe, plan.treebank
     if job.ranks.is_leader:
         _train_segmenter(plan, corpus, job)
         store_splits(job.folder, train=treebank.train)
+        if not corpus.sources:
+            _store_new_words(plan, job, device)
     job.save()
     job.ranks.wait()  # for the segmenter
 
@@ -140,6 +147,20 @@ def _train_segmenter(plan: TeacherPlan, corpus: Corpus, job: Job) -> None:
     with activity("segmenter: reading its text, or saving"):
         epochs = plan.recipe.segmenter_epochs
         train_segmenter(plan.treebank, corpus, folder, epochs=epochs, seed=plan.seed, parent=job)
+
+
+def _store_new_words(plan: TeacherPlan, job: Job, device: torch.device) -> None:
+    """For the variations that stand in for a corpus. Only the pretrained encoder can give them."""
+    train, path = plan.treebank.train, job.folder / NEW_WORDS
+    had_far_less_time = job.clock.budget >= LEAST_GROWTH * (job.record.budget or math.inf)
+    is_wanted = had_far_less_time or not path.exists()
+    is_training = (job.folder / RESUME).exists()
+    if not is_wanted or is_training or not variation_rounds(train, has_new_words=True):
+        return
+    clock = Clock(NEW_WORDS_SHARE * job.clock.budget)
+    # They serve the student, so in a run they take nothing from the teacher's share of the time.
+    with job.clock.paused() if job.parent else nullcontext():
+        propose_words(plan.pretrained, train, clock, device, plan.seed).write(path)
 
 
 def _learn_lexicon(plan: TeacherPlan, segmenter: Path) -> Lexicon:

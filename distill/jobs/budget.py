@@ -18,6 +18,8 @@ _SEGMENTER_SHARE = 0.06
 _UNSPACED_SEGMENTER_SHARE = 0.2  # where spaces do not mark words, it has the words to learn
 _LEAST_SEGMENTER_SECONDS = 6
 
+NEW_WORDS_SHARE = 0.08  # of a teacher's budget, for its encoder to propose words
+
 # A student, as shares of the time that it has left.
 TREEBANK_LABEL_SHARE = 0.2  # to label the treebank, where no cache of labels is given
 INHERITANCE_SHARE = 0.06

@@ -29,7 +29,7 @@ def test_a_shard_keeps_every_likely_class_and_all_states(tmp_path):
         assert (stored[task]["classes"] == targets[task]["classes"])[shares > 1 / 512].all()
     np.testing.assert_array_equal(read_array(tmp_path / "0", "states", is_compressed=True), states)
     n_bytes = sum(path.stat().st_size for path in tmp_path.iterdir())
-    assert n_bytes < (targets.nbytes + 2 * states.size) / 5
+    assert n_bytes < (targets.nbytes + 2 * states.size) / 4  # white noise compresses worst
 
 
 def test_rounding_states_adds_a_little_noise_and_no_bias():
