@@ -160,7 +160,9 @@ def _store_new_words(plan: TeacherPlan, job: Job, device: torch.device) -> None:
     clock = Clock(NEW_WORDS_SHARE * job.clock.budget)
     # They serve the student, so in a run they take nothing from the teacher's share of the time.
     with job.clock.paused() if job.parent else nullcontext():
-        propose_words(plan.pretrained, train, clock, device, plan.seed).write(path)
+        new_words = propose_words(plan.pretrained, train, clock, device, plan.seed)
+    if new_words.weights:
+        new_words.write(path)
 
 
 def _learn_lexicon(plan: TeacherPlan, segmenter: Path) -> Lexicon:

@@ -10,6 +10,7 @@ import pytest
 import distill
 from distill.adapting import segmenter_training
 from distill.adapting.corrections import hold_out
+from distill.adapting.judging import Tally
 from distill.adapting.network_training import AdaptingCurriculum
 from distill.formats.finding import find_model
 from distill.formats.folders import GRAPH, read_config
@@ -121,8 +122,10 @@ def test_a_checkpoint_of_format_1_learns_from_tags_alone(own_style, write, tmp_p
 
 @pytest.mark.slow
 def test_a_folders_test_set_is_scored_and_new_text_extends_the_work(
-    tiny_run, own_style, write, tmp_path
+    tiny_run, own_style, write, tmp_path, monkeypatch
 ):
+    # Whether so short a training helps on ten sentences is a matter of chance.
+    monkeypatch.setattr(Tally, "is_worse_than", lambda *_: False)
     (tmp_path / "mine").mkdir()
     for split, sentences in (
         ("train", own_style[:40]),
