@@ -16,7 +16,7 @@ from distill.base.arguments import short_name
 from distill.base.errors import InputError
 from distill.base.writing import remove_leftovers
 from distill.data.held_out import HeldOut
-from distill.distilling.shard_arrays import FILE_ENDINGS, read_array, write_arrays
+from distill.distilling.shard_arrays import FILE_ENDINGS_PATTERN, read_array, write_arrays
 from distill.formats.folders import EARLIER, ModelConfig, Stored
 from distill.jobs.own_files import remove_working_files
 from distill.jobs.progress import say
@@ -28,7 +28,7 @@ INDEX = "index.json"
 
 Source = Literal["treebank", "corpus", "variations"]
 
-_OWN_FILES = rf"{re.escape(INDEX)}|\d{{6,}}\.(json|{FILE_ENDINGS})"
+_OWN_FILES = rf"{re.escape(INDEX)}|\d{{6,}}\.(json|{FILE_ENDINGS_PATTERN})"
 _SHARDS_A_POOL = 8
 _RECORDED_BYTES = 4096  # of each shard's text
 

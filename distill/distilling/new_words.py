@@ -21,9 +21,9 @@ from distill.ud.samples import sample_of
 from distill.ud.sentence import Sentence, Word
 
 _READ_WORDS = 20_000
-_MASKED_SHARE = 0.8  # of the words that can be, which two neighbours never both are
-_MASKED_ENDING_SHARE = 0.2
-_LONG_ENDING_SHARE = 0.4
+_MASKED_SHARE = 0.8  # of the content words that do not follow a masked word
+_MASKED_ENDING_SHARE = 0.2  # of masked words of several pieces: these hide their last piece instead
+_LONG_ENDING_SHARE = 0.4  # of the rest, if they have over two pieces: these keep their last two
 _PROPOSALS_A_GAP = 100
 _SENTENCES_A_POOL, _SENTENCES_A_BATCH = 96, 16
 
@@ -50,7 +50,8 @@ def propose_words(
     """
     splitter = PieceSplitter(pretrained.tokenizer())
     known = {form for sentence in train for form in sentence.forms}
-    filler = GapFiller.load(pretrained.folder, _pieces_of(known, splitter.tokenizer), device)
+    candidates = _pieces_in_alphabet(known, splitter.tokenizer)
+    filler = GapFiller.load(pretrained.folder, candidates, device)
     if filler is None:
         say(f"teacher: {pretrained.name} has no masked-word head, so it proposes no new words")
         return NewWords()
@@ -69,10 +70,11 @@ def propose_words(
 
 
 def _rounded(weights: dict[str, float]) -> dict[str, float]:
+    """To two significant digits, which keeps the stored file small."""
     return {form: float(f"{weight:.2g}") for form, weight in weights.items()}
 
 
-def _pieces_of(forms: set[str], tokenizer: Tokenizer) -> list[int]:
+def _pieces_in_alphabet(forms: set[str], tokenizer: Tokenizer) -> list[int]:
     """Those that consist of these words' letters."""
     letters = {letter for form in forms for letter in form.lower() if letter.isalpha()}
     texts = tokenizer.decode_batch([[piece] for piece in range(tokenizer.get_vocab_size())])

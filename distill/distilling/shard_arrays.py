@@ -13,7 +13,7 @@ from distill.training.targets import in_steps
 
 Kind = Literal["targets", "states"]
 
-FILE_ENDINGS = r"(targets|states)\.npy(\.zst)?"
+FILE_ENDINGS_PATTERN = r"(targets|states)\.npy(\.zst)?"
 
 _PROBABILITY_STEPS = 256
 

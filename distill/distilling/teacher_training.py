@@ -140,9 +140,7 @@ def _train_segmenter(plan: TeacherPlan, corpus: Corpus, job: Job) -> None:
         folder /= NEW_SEGMENTER
         if job.record.finished:
             discard_folder(folder)  # left by a kill, just after the teacher was saved
-        had_far_less_time = job.clock.budget >= LEAST_GROWTH * (job.record.budget or math.inf)
-        is_training = (job.folder / RESUME).exists()
-        if not had_far_less_time or is_training or has_udpipe_segmenter(job.folder):
+        if not _had_far_less_time(job) or _is_training(job) or has_udpipe_segmenter(job.folder):
             return
     with activity("segmenter: reading its text, or saving"):
         epochs = plan.recipe.segmenter_epochs
@@ -152,10 +150,8 @@ def _train_segmenter(plan: TeacherPlan, corpus: Corpus, job: Job) -> None:
 def _store_new_words(plan: TeacherPlan, job: Job, device: torch.device) -> None:
     """For the variations that stand in for a corpus. Only the pretrained encoder can give them."""
     train, path = plan.treebank.train, job.folder / NEW_WORDS
-    had_far_less_time = job.clock.budget >= LEAST_GROWTH * (job.record.budget or math.inf)
-    is_wanted = had_far_less_time or not path.exists()
-    is_training = (job.folder / RESUME).exists()
-    if not is_wanted or is_training or not variation_rounds(train, has_new_words=True):
+    is_wanted = _had_far_less_time(job) or not path.exists()
+    if not is_wanted or _is_training(job) or not variation_rounds(train, has_new_words=True):
         return
     clock = Clock(NEW_WORDS_SHARE * job.clock.budget)
     # They serve the student, so in a run they take nothing from the teacher's share of the time.
@@ -163,6 +159,15 @@ def _store_new_words(plan: TeacherPlan, job: Job, device: torch.device) -> None:
         new_words = propose_words(plan.pretrained, train, clock, device, plan.seed)
     if new_words.weights:
         new_words.write(path)
+
+
+def _had_far_less_time(job: Job) -> bool:
+    """When it last finished. Its segmenter and its new words are then worth making again."""
+    return job.clock.budget >= LEAST_GROWTH * (job.record.budget or math.inf)
+
+
+def _is_training(job: Job) -> bool:
+    return (job.folder / RESUME).exists()
 
 
 def _learn_lexicon(plan: TeacherPlan, segmenter: Path) -> Lexicon:

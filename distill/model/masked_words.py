@@ -49,7 +49,8 @@ class GapFiller:
             n_best: How many pieces to give for a gap, if there are that many.
         """
         device = self._candidates.device
-        pieces = pad_sequence(list(map(torch.tensor, rows)), True, self._padding).to(device)
+        tensors = [torch.tensor(row) for row in rows]
+        pieces = pad_sequence(tensors, batch_first=True, padding_value=self._padding).to(device)
         row_of, position_of = torch.tensor(gaps, device=device).T
         with mixed_precision(device):
             states = self._encoder(pieces, attention_mask=pieces != self._padding)[0]
