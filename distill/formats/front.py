@@ -31,7 +31,7 @@ class FrontTrial(BaseModel):
     outcome: str
     recipe: dict[str, Any] | None = None
     front: bool
-    chosen: bool = False  # the most accurate student of the front
+    chosen: bool = False  # the first student of the front
     within_limits: bool
 
     LAS: float | None = None  # of the int8 parser, on dev with gold words
@@ -88,6 +88,7 @@ class Front(Stored):
     trial_seconds: float | None  # of the first round; None where trials got equal words
     trial_words: int | None
     rounds: list[Round] = []
+    forecast_seconds: float | None = None  # those of `carried_LAS`, if that ranks the front
     max_size: float | None
     min_speed: float | None
     reference: Reference
@@ -117,8 +118,11 @@ class Front(Stored):
 
     @property
     def students(self) -> list[FrontTrial]:
-        """The front itself, the most accurate first."""
-        return [trial for trial in self.trained if trial.front]
+        """The front itself, the most accurate first: by forecast, where it has those."""
+        students = [trial for trial in self.trained if trial.front]
+        if self.forecast_seconds is not None:
+            students.sort(key=lambda trial: (trial.carried_LAS or 0, trial.chosen), reverse=True)
+        return students
 
     @property
     def chosen(self) -> FrontTrial | None:

@@ -39,6 +39,7 @@ _COLUMNS = {
     "precision": _Column("precision", str, is_text=True),
     "parameters": _Column("params", _millions),
     "raw_LAS": _Column("raw LAS", "{:.2f}".format),
+    "carried_LAS": _Column("forecast", "{:.2f}".format),
     "calibration_error": _Column("ECE", "{:.3f}".format),
     "size_mib": _Column("MiB", "{:,.1f}".format),
     "shrink": _Column("shrink", "{:.1f}x".format),

@@ -15,7 +15,7 @@ from distill.reporting.significance import LEVEL
 from distill.reporting.tables import Table
 
 _SHAPE_KEYS = ("vocab", "embedding", "hidden", "inner", "layers", "groups", "activation")
-_USUAL_COLUMNS = ("shape", "parameters", "LAS", "size_mib", "words_per_s")
+_USUAL_COLUMNS = ("shape", "parameters", "LAS", "carried_LAS", "size_mib", "words_per_s")
 
 
 def open_front(sweep: Path) -> Front:
@@ -86,6 +86,7 @@ def front_rows(front: Front, trials: Sequence[FrontTrial]) -> list[dict[str, Any
                 "LAS": trial.LAS,
                 "LAS_spread": trial.LAS_noise,
                 "LAS_p_value": None if trial.chosen else trial.p_value,
+                "carried_LAS": trial.carried_LAS if _has_forecast(front, trial) else None,
                 "size_mib": trial.size_mib,
                 "words_per_s": trial.words_per_s,
                 "words_per_s_spread": trial.words_per_s_spread,
@@ -99,6 +100,10 @@ def front_rows(front: Front, trials: Sequence[FrontTrial]) -> list[dict[str, Any
             }
         )
     return rows
+
+
+def _has_forecast(front: Front, trial: FrontTrial) -> bool:
+    return front.forecast_seconds is not None and len(trial.curve) > 1
 
 
 def front_columns(rows: Rows) -> list[str]:
@@ -156,6 +161,11 @@ def front_note(front: Front) -> str:
     if front.chosen:
         last = front.rounds[min(front.chosen.round, len(front.rounds)) - 1]
         sentences.append(f"The front's students were trained for {training_of(last)} each.")
+        if front.forecast_seconds is not None:
+            sentences.append(
+                "The forecast is not measured: it is the LAS to which a student's learning curve "
+                f"points after {format_duration(front.forecast_seconds)} more."
+            )
         sentences.append(f"{CHOSEN} is the student to choose.")
     if any(trial.p_value is not None and not trial.chosen for trial in front.trained):
         sentences.append(

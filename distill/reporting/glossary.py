@@ -38,7 +38,10 @@ _MEANINGS = {
     "p": "How often a difference as large arises when the two models' analyses of each sentence "
     "are swapped at random. Under 0.05 it is called significant. It tells whether other such "
     "sentences would rank these two models alike, not whether another seed would.",
-    "front": "The students that no other matches in accuracy, size and speed at once.",
+    "front": "The students that no other matches in accuracy, size and speed at once, either as "
+    "they are or by their forecasts.",
+    "forecast": "The dev LAS to which the student's learning curve points, if it trains on. Its "
+    "gap to the teacher is taken to shrink as a power of the training time.",
     "dev LAS": "Labelled attachment score on the development set: the percentage of words with "
     "the right head and relation.",
     "words trained": "The words that it was trained on. Repeats count.",

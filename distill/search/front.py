@@ -20,7 +20,7 @@ from distill.reporting.pages import html_page, markdown_page
 from distill.search.front_page import front_page
 from distill.search.noise import las_p_value
 from distill.search.plan import GROWTH
-from distill.search.ranking import pareto_front, rank_by_carried_curves
+from distill.search.ranking import front_with_forecasts, pareto_front, rank_by_carried_curves
 from distill.search.standings import History, Standings, length_key
 from distill.search.study import OBJECTIVES, SharedStudy, recipe_of, trial_folder
 from distill.search.trial import PARSER
@@ -77,7 +77,12 @@ def write_front(
             trials[number].parser = (trial_folder(number) / PARSER).as_posix()
 
     lengths = [len(sentence.words) for sentence in treebank.dev]
-    on_front, texts = pareto_front(standings.finalists()), {}
+    has_curves = standings.last_round() > 1  # one point tells nothing of how a student goes on
+    if has_curves:
+        on_front = front_with_forecasts(standings.finalists(), carried)
+    else:
+        on_front = pareto_front(standings.finalists())
+    texts = {}
     for number in on_front:
         trial, chosen = trials[number], on_front[0]
         trial.front, trial.chosen = True, number == chosen
@@ -95,6 +100,7 @@ def write_front(
         trial_seconds=stored.get("trial_seconds"),
         trial_words=stored["settings"]["--trial-words"],
         rounds=_rounds(standings),
+        forecast_seconds=full_training.seconds if has_curves else None,
         max_size=stored["settings"]["--max-size"],
         min_speed=stored["settings"]["--min-speed"],
         reference=stored["reference"],

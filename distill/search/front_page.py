@@ -67,7 +67,7 @@ def front_page(facts: Facts) -> Iterator[Block]:
 
 
 def front_summary(facts: Facts) -> Iterator[Block]:
-    """What a sweep prints at its end. The table fits 80 columns.
+    """What a sweep prints at its end. Without parameter counts, the table fits 80 columns.
 
     Args:
         facts: As in `front.json`.
@@ -75,7 +75,8 @@ def front_summary(facts: Facts) -> Iterator[Block]:
     front = Front.model_validate(facts)
     yield Lead(_conclusion(front))
     if front.students:
-        yield from front_table(front_rows(front, front.students)).split(TERMINAL_WIDTH)
+        rows = [row | {"parameters": None} for row in front_rows(front, front.students)]
+        yield from front_table(rows).split(TERMINAL_WIDTH)
         yield Note(front_note(front))
     yield Paragraph(" ".join(_training(front)))
     if front.chosen and front.chosen.command:
@@ -132,8 +133,10 @@ def _conclusion(front: Front) -> str:
             return "No trial has a result yet."
         return f"No student is within the limits: {_limits(front)}."
     within = f" of {_limits(front)}" if _limits(front) else ""
+    is_behind = any((trial.LAS or 0) > (chosen.LAS or 0) for trial in front.students)
+    merit = "on course to be the most accurate" if is_behind else "the most accurate"
     sentence = (
-        f"Choose {trial_name(front, chosen)}, the most accurate student{within}: "
+        f"Choose {trial_name(front, chosen)}, {merit} student{within}: "
         f"dev LAS {chosen.LAS:.2f} at {chosen.words_per_s:,.0f} words a second "
         f"and {chosen.size_mib:.1f} MiB"
     )
@@ -144,7 +147,7 @@ def _conclusion(front: Front) -> str:
     loss = (chosen.LAS or 0) - (fastest.LAS or 0)
     sentence += (
         f"; the fastest, {trial_name(front, fastest)}, is {speedup:.1f} times as fast "
-        f"and loses {loss:.2f} LAS"
+        f"and {'loses' if loss >= 0 else 'leads by'} {abs(loss):.2f} LAS"
     )
     if fastest.p_value is None:
         return f"{sentence}."

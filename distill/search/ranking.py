@@ -99,6 +99,20 @@ def _best_by_band(
     return [best[band] for band in sorted(best)]
 
 
+def front_with_forecasts(
+    candidates: Sequence[Candidate], forecasts: Mapping[int, float]
+) -> list[int]:
+    """The trials that none beats as they are, or none by its forecast. The highest forecast first.
+
+    Args:
+        candidates: Students that have had equal training.
+        forecasts: By trial, the LAS that it is on course for.
+    """
+    trained_on = [one._replace(las=forecasts[one.trial]) for one in candidates]
+    trials = dict.fromkeys([*pareto_front(trained_on), *pareto_front(candidates)])
+    return sorted(trials, key=lambda trial: -forecasts[trial])
+
+
 def pareto_front(candidates: Sequence[Candidate]) -> list[int]:
     """The trials that no other beats in accuracy, size and speed at once, the most accurate first.
 

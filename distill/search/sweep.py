@@ -84,7 +84,7 @@ def sweep(
         rounds: After the first, the best students of each size and speed train on. By default
             3, or fewer for few trials or little time, and 1 with `trial_time` or `trial_words`.
         student_budget: The time that you mean to give the student that you choose, for the
-            commands on the front. By default an hour.
+            front's forecasts and commands. By default an hour.
         space: A TOML file of ranges, a grid, or a list of recipes.
         max_size: Reject parsers of more MiB.
         min_speed: Reject parsers of fewer words a second.

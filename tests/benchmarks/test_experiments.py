@@ -67,7 +67,6 @@ def test_a_sweeps_figures_are_printed_without_the_machines_folders(script, tmp_p
     ("folder", "result", "settings"),
     [
         ("ablation", "ablation-equal-time", {"inner": 1024, "groups": 3}),
-        ("longer", "sweep-longer", {}),
         ("shapes", "shapes", {}),
         ("slides", "slides", {}),
     ],

@@ -16,9 +16,10 @@ def test_a_sweep_of_format_1_has_one_round_and_a_choice():
     assert front.chosen.command.startswith("distill student")
 
 
-def test_the_most_accurate_student_is_first_and_chosen():
-    front = Front.read(ROOT / "benchmarks" / "results" / "sweep-longer.json")
-    assert [one.short_name for one in front.students] == ["trial-20", "trial-22"]
+def test_the_student_with_the_highest_forecast_is_first_and_chosen():
+    front = Front.read(ROOT / "benchmarks" / "results" / "sweep.json")
+    assert [one.short_name for one in front.students][:2] == ["deep", "medium"]
+    assert front.students[0].LAS < front.students[1].LAS
     assert front.chosen is front.students[0]
 
 

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import optuna
 import pytest
@@ -7,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import distill
-from distill.formats.front import CurvePoint
+from distill.formats.front import CurvePoint, Front
 from distill.search.noise import count_correct, las_noise, las_p_value
 from distill.search.ranking import (
     Candidate,
+    front_with_forecasts,
     pareto_front,
     promote,
     rank_by_carried_curves,
@@ -57,15 +56,29 @@ def test_the_best_slow_fast_and_small_students_go_on_though_short_trials_rank_th
     assert sorted(promote([*middle, *slow, *fast, small], 4)) == [0, 6, 7, 9]
 
 
-def test_a_real_sweep_keeps_a_large_shape_that_its_front_lacked():
-    trials = json.loads((ROOT / "benchmarks/results/sweep.json").read_text("utf-8"))["trials"]
-    candidates = [
-        Candidate(one["trial"], one["LAS"], one["size_mib"], one["words_per_s"])
-        for one in trials
-        if one["LAS"]
+def test_a_real_sweeps_front_has_the_student_that_was_best_once_trained_on():
+    front = Front.read(ROOT / "benchmarks/results/sweep.json")
+    names = {one.trial: one.short_name for one in front.trials}
+    finalists = [
+        Candidate(one.trial, one.LAS, one.size_mib, one.words_per_s)
+        for one in front.trials
+        if one.round == len(front.rounds)
     ]
-    assert 0 not in pareto_front(candidates)
-    assert {0, 20, 22} <= set(promote(candidates, 7))
+    forecasts = rank_by_carried_curves(
+        {one.trial: one.curve for one in front.trained},
+        more_seconds=1200,
+        teacher_las=front.teacher_LAS,
+    )
+    as_they_are = [names[trial] for trial in pareto_front(finalists)]
+    assert as_they_are == ["medium", "tiny", "mini", "nano"]
+    with_forecasts = [names[trial] for trial in front_with_forecasts(finalists, forecasts)]
+    assert with_forecasts == ["deep", *as_they_are]
+
+
+def test_a_student_that_none_beats_as_it_is_stays_on_the_front_whatever_its_forecast():
+    slow, fast = Candidate(0, 88, 9, 1000), Candidate(1, 86, 5, 2000)
+    beaten = Candidate(2, 80, 9, 900)
+    assert front_with_forecasts([slow, fast, beaten], {0: 89, 1: 90, 2: 85}) == [1, 0]
 
 
 def test_a_power_law_is_carried_exactly():
