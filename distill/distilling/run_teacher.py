@@ -51,15 +51,14 @@ def reopen_teacher(
             return
         had = seconds_granted(folder)
         least = max(RUN_LEAST_GROWTH * had, _least_to_go_on(had, plan, job, device))
-        if was_cut_short(folder):
-            if job.clock.budget < least:
+        is_cut_short = was_cut_short(folder)
+        if job.clock.budget < least:
+            if is_cut_short:
                 _say_when_it_would_go_on(least)
-                return
-            say("teacher: its time had run out, so it goes on")
-        elif job.clock.budget < least or not _can_use_spare_time(job, run, distilling_seconds):
             return
-        else:
-            say(_STILL_LEARNING)
+        if not is_cut_short and not _can_use_spare_time(job, run, distilling_seconds):
+            return
+        say("teacher: its time had run out, so it goes on" if is_cut_short else _STILL_LEARNING)
         curve = read_config(folder).dev_curve
         trained = curve[-1].seconds if curve else job.record.seconds
         refund = max(0, min(run.record.seconds, run.clock.spent) - trained)
