@@ -1,7 +1,7 @@
 """What a student is shown at each step."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -27,9 +27,12 @@ class DistillingCurriculum:
         treebank_share: float,
         seed: int,
     ) -> None:
-        """`streams` has "treebank" and any others. `taught` is the teacher's view of the former."""
+        """`streams` has "treebank", and perhaps "cache" and "live". `taught` labels the first.
+
+        A stream "recombined" stands in for the treebank, until the gold labels at the end.
+        """
         self.streams = streams
-        self._taught = {tuple(example.forms): example for example in taught}
+        self._taught = by_forms(taught)
         self._recipe = recipe
         self._treebank_share = treebank_share
         self._seed = seed
@@ -39,13 +42,15 @@ class DistillingCurriculum:
         if done >= 1 - self._recipe.gold_finetune:
             return treebank.draw()
         choice = random.Random(f"{self._seed} {step}")
-        others = [stream for stream in self.streams.values() if stream is not treebank]
+        others = [self.streams[name] for name in ("cache", "live") if name in self.streams]
         choice.shuffle(others)
         if choice.random() >= self._treebank_share:
             for stream in others:  # a live stream runs dry after its one pass
                 if examples := stream.draw():
                     return self._as_taught(examples)
-        return self._with_teacher(treebank.draw())
+        if "recombined" in self.streams:
+            return self.streams["recombined"].draw()
+        return with_teacher(treebank.draw(), self._taught, self._recipe)
 
     def count_words(self, batch: list[Example]) -> int:
         return sum(len(example.forms) for example in batch)
@@ -55,22 +60,29 @@ class DistillingCurriculum:
             return examples
         return [replace(example, targets=harden(example.targets)) for example in examples]
 
-    def _with_teacher(self, gold: list[Example]) -> list[Example]:
-        """Gold examples, with what the teacher says of those that it has labelled."""
-        taught = {
-            index: self._taught[forms]
-            for index, example in enumerate(gold)
-            if (forms := tuple(example.forms)) in self._taught
-        }
-        targets = [gold[index].targets for index in taught]
-        if taught and self._recipe.soft_loss:  # all at once, which is far faster than one by one
-            teacher_targets = join_targets([example.targets for example in taught.values()])
-            blended = blend(join_targets(targets), teacher_targets, self._recipe.gold_weight)
-            targets = by_sentence(blended, [example.forms for example in taught.values()])
-        examples = list(gold)
-        for (index, example), own_targets in zip(taught.items(), targets, strict=True):
-            examples[index] = replace(example, targets=own_targets)
-        return examples
+
+def by_forms(examples: Iterable[Example]) -> dict[tuple[str, ...], Example]:
+    return {tuple(example.forms): example for example in examples}
+
+
+def with_teacher(
+    gold: Sequence[Example], labelled: Mapping[tuple[str, ...], Example], recipe: StudentRecipe
+) -> list[Example]:
+    """Gold examples, with what the teacher says of those that it has labelled."""
+    taught = {
+        index: labelled[forms]
+        for index, example in enumerate(gold)
+        if (forms := tuple(example.forms)) in labelled
+    }
+    targets = [gold[index].targets for index in taught]
+    if taught and recipe.soft_loss:  # all at once, which is far faster than one by one
+        teacher_targets = join_targets([example.targets for example in taught.values()])
+        blended = blend(join_targets(targets), teacher_targets, recipe.gold_weight)
+        targets = by_sentence(blended, [example.forms for example in taught.values()])
+    examples = list(gold)
+    for (index, example), own_targets in zip(taught.items(), targets, strict=True):
+        examples[index] = replace(example, targets=own_targets)
+    return examples
 
 
 def treebank_share(wanted: float, *, treebank_words: int, other_words: float) -> float:

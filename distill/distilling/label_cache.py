@@ -175,12 +175,15 @@ class LabelCache:
             examples += compress(stored, _are_usable(forms, held_out))
         return examples
 
+    def pools_a_pass(self) -> int:
+        return math.ceil(len(self.shards(self.text_source)) / _SHARDS_A_POOL)
+
     def text_pool(
         self, number: int, *, seed: int, held_out: HeldOut | None = None
     ) -> list[Example]:
         """A few shards. Pools in a row go through them all, in a new order each pass."""
         shards = self.shards(self.text_source)
-        n_pools = math.ceil(len(shards) / _SHARDS_A_POOL)
+        n_pools = self.pools_a_pass()
         epoch, pool = divmod(number, n_pools)
         random.Random(f"{seed} {epoch}").shuffle(shards)
         # An empty pool would end the stream, so the next one stands in if all is held out.

@@ -14,11 +14,18 @@ from distill.distilling.continuing import (
     gentle_recipe,
     return_to_start_if_better,
 )
-from distill.distilling.curriculum import DistillingCurriculum, LivePools, treebank_share
+from distill.distilling.curriculum import (
+    DistillingCurriculum,
+    LivePools,
+    by_forms,
+    treebank_share,
+    with_teacher,
+)
 from distill.distilling.label_cache import LabelCache, remove_cache
 from distill.distilling.label_jobs import TREEBANK_LABELS, label_treebank
 from distill.distilling.labeller import Labeller
 from distill.distilling.labelling import CorpusSentences
+from distill.distilling.recombining import Recombiner
 from distill.distilling.student_data import StudentData
 from distill.distilling.student_start import new_student
 from distill.formats.recipes import StudentRecipe
@@ -41,7 +48,7 @@ from distill.training.gpu_batches import fit_to_device
 from distill.training.loop import train
 from distill.training.loss import LayerLoss, Objective
 from distill.training.schedule import ParameterGroup, Schedule
-from distill.training.streams import BatchStream
+from distill.training.streams import BatchStream, Pool
 from distill.training.targets import Example, annotations_of, gold_examples
 from distill.ud.samples import count_words
 
@@ -161,12 +168,20 @@ def teach(
     if gold is None:
         annotations = annotations_of(data.treebank, model.lexicon)
         gold = gold_examples(data.treebank, annotations, model.config.labels)
-    streams = {"treebank": stream(lambda _: gold)}
-    if cache.n_words(cache.text_source):
-        streams["cache"] = stream(partial(cache.text_pool, seed=seed, held_out=data.held_out))
-    if live:
-        streams["live"] = stream(live)
     taught = cache.examples(cache.shards("treebank"))
+    pools: dict[str, Pool] = {"treebank": lambda _: gold}
+    if cache.n_words(cache.text_source):
+        pools["cache"] = partial(cache.text_pool, seed=seed, held_out=data.held_out)
+    if live:
+        pools["live"] = live
+    elif "cache" in pools and cache.text_source == "variations" and _recombines(recipe):
+        # Variations have only the treebank's own trees, which a student soon knows by heart.
+        blended = with_teacher(gold, by_forms(taught), recipe)
+        recombiner = Recombiner([*blended, *pools["cache"](0)], model.config.labels)
+        later_passes = partial(recombiner.pools, seed=seed)
+        pools["recombined"] = later_passes(lambda _: blended, n_unchanged=1)
+        pools["cache"] = later_passes(pools["cache"], n_unchanged=cache.pools_a_pass())
+    streams = {name: stream(pool) for name, pool in pools.items()}
     curriculum = DistillingCurriculum(streams, taught, recipe, treebank_share=share, seed=seed)
     objective = _objective(recipe, model, state_width)
     if (start or n_earlier) and objective.layer_loss:
@@ -185,6 +200,11 @@ def teach(
         dev=dev_metric(model, data.treebank),
         collate=objective.collate,
     )
+
+
+def _recombines(recipe: StudentRecipe) -> bool:
+    """Phrases bring the teacher's distributions along, also into the treebank's sentences."""
+    return recipe.soft_loss and recipe.treebank_share < 1
 
 
 def _score_teacher(teacher: Checkpoint, data: StudentData) -> dict[str, float]:

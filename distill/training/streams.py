@@ -7,13 +7,15 @@ from distill.encoding.batches import Batcher
 from distill.training.resume import Position
 from distill.training.targets import Example
 
+Pool = Callable[[int], Sequence[Example]]  # gives the examples of the pool with this number
+
 
 class BatchStream:
     """Sorts numbered pools of examples into batches. An empty pool ends the stream."""
 
     def __init__(
         self,
-        pool: Callable[[int], Sequence[Example]],
+        pool: Pool,
         batcher: Batcher,
         *,
         batch_pieces: int,

@@ -1,0 +1,107 @@
+"""Finding a labelled sentence's phrases, and putting others in their place, labels and all."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from distill.enhanced.targets import GRAPH_FIELDS, N_LABELLED_EDGES
+from distill.training.targets import Example, has_edges, join_targets, word_tasks
+
+Role = tuple[int, ...]  # words or phrases of one role can stand for each other
+
+_AGREEING_TASKS = ("upos", "feats", "deprel")
+_ATTACHMENT = ("head", "deprel", *GRAPH_FIELDS)
+_GONE = -1
+
+
+class Phrase(NamedTuple):
+    """A word with all that depends on it, without a gap. Positions count from 0."""
+
+    example: Example
+    head: int
+    start: int
+    stop: int
+    role: Role
+
+
+def word_roles(targets: np.ndarray) -> list[Role]:
+    """Each word's best classes, of the tasks in which it must agree with its surroundings."""
+    tasks = [task for task in word_tasks(targets) if task in _AGREEING_TASKS]
+    return list(zip(*(targets[task]["classes"][:, 0].tolist() for task in tasks), strict=True))
+
+
+def phrases_of(example: Example, movable: Sequence[bool]) -> Iterator[Phrase]:
+    """By its best heads. There are none if a head is unknown, or if the heads form a cycle."""
+    targets = example.targets
+    if not targets["head"]["probabilities"][:, 0].all():
+        return
+    heads = (targets["head"]["classes"][:, 0] - 1).tolist()
+    below: list[list[int]] = [[] for _ in heads]  # each word's subtree, from left to right
+    for word in range(len(heads)):
+        above = word
+        while above >= 0:
+            if below[above][-1:] == [word]:  # it has been here before
+                return
+            below[above].append(word)
+            above = heads[above]
+
+    classes = word_roles(targets)
+    if has_edges(targets):  # an edge's label says whether the phrase has a preposition
+        templates = targets["edge_labels"]["classes"][:, 0, 0].tolist()
+        classes = [(*own, template) for own, template in zip(classes, templates, strict=True)]
+    relations = targets["deprel"]["classes"][:, 0].tolist()
+    for word, (head, words, own_classes) in enumerate(zip(heads, below, classes, strict=True)):
+        start, stop = words[0], words[-1] + 1
+        if head >= 0 and movable[relations[word]] and stop - start == len(words):
+            # The first word of a sentence may have a capital.
+            yield Phrase(example, word, start, stop, (*own_classes, word < head, start == 0))
+
+
+def exchange(example: Example, exchanges: Sequence[tuple[Phrase, Phrase]]) -> Example:
+    """Put the second phrase of each pair in place of the first, and attach it as that was.
+
+    The pairs go from left to right. A candidate head that is no longer there is dropped.
+    """
+    parts: list[tuple[Example, slice]] = []
+    done = 0
+    for old, new in exchanges:
+        parts += [(example, slice(done, old.start)), (new.example, slice(new.start, new.stop))]
+        done = old.stop
+    parts.append((example, slice(done, len(example.forms))))
+    forms = [form for source, part in parts for form in source.forms[part]]
+    targets = join_targets([source.targets[part] for source, part in parts]).copy()
+    states = [source.states[part] for source, part in parts if source.states is not None]
+
+    # A row of new ids for the example's own words, and one for each sentence that gave a phrase.
+    new_ids = np.full((1 + len(exchanges), 1 + max(len(one.forms) for one, _ in parts)), _GONE)
+    new_ids[0, 0] = 0
+    rows = np.zeros(len(forms), int)  # that which each word's heads refer to
+    first = 0
+    for number, (_, part) in enumerate(parts):
+        row = (number + 1) // 2 if number % 2 else 0  # its own parts and new ones take turns
+        stop = first + part.stop - part.start
+        new_ids[row, 1 + part.start : 1 + part.stop] = range(1 + first, 1 + stop)
+        rows[first:stop] = row
+        if row:
+            old, new = exchanges[row - 1]
+            place = first + new.head - new.start
+            new_ids[0, 1 + old.head], rows[place] = 1 + place, 0
+            for field in _ATTACHMENT:
+                if field in (targets.dtype.names or ()):
+                    targets[field][place] = example.targets[field][old.head]
+        first = stop
+    _renumber_heads(targets, new_ids[rows])
+    return Example(forms, targets, np.concatenate(states) if len(states) == len(parts) else None)
+
+
+def _renumber_heads(targets: np.ndarray, new_ids: np.ndarray) -> None:
+    """`new_ids` has a row for each word."""
+    for field in ("head", "edges") if has_edges(targets) else ("head",):
+        heads = np.take_along_axis(new_ids, targets[field]["classes"], axis=1)
+        targets[field]["classes"] = np.maximum(heads, 0)
+        targets[field]["probabilities"][heads == _GONE] = 0
+        if field == "edges":
+            targets["edge_labels"]["probabilities"][heads[:, :N_LABELLED_EDGES] == _GONE] = 0
+    shares = targets["head"]["probabilities"]
+    shares /= shares.sum(axis=1, keepdims=True)
