@@ -54,8 +54,8 @@ def test_forecasts_order_the_front_and_are_called_unmeasured(facts):
     text = markdown_page(front_summary(facts | {"forecast_seconds": 1200}))
     assert text.startswith("Choose trial 2, on course to be the most accurate student of 12 MiB")
     rows = [line.split(" | ") for line in text.splitlines() if line.startswith("|")]
-    forecasts = [row[3].strip() for row in rows[2:5]]
-    assert rows[0][3].strip() == "forecast" and forecasts == ["90.00", "89.00", "87.00"]
+    forecasts = [row[3].strip(" |") for row in rows[2:5]]
+    assert rows[0][3].strip(" |") == "forecast" and forecasts == ["90.00", "89.00", "87.00"]
     assert "The forecast is not measured" in text and "after 20m00s more" in text
     assert "forecast" not in markdown_page(front_summary(facts))
 
