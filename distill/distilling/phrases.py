@@ -63,23 +63,24 @@ def exchange(example: Example, exchanges: Sequence[tuple[Phrase, Phrase]]) -> Ex
 
     The pairs go from left to right. A candidate head that is no longer there is dropped.
     """
-    parts: list[tuple[Example, slice]] = []
+    # Each sentence that gives words has a row in `new_ids`: 0 is the example's, 1 the first pair's.
+    parts: list[tuple[Example, slice, int]] = []
     done = 0
-    for old, new in exchanges:
-        parts += [(example, slice(done, old.start)), (new.example, slice(new.start, new.stop))]
+    for row, (old, new) in enumerate(exchanges, 1):
+        parts.append((example, slice(done, old.start), 0))
+        parts.append((new.example, slice(new.start, new.stop), row))
         done = old.stop
-    parts.append((example, slice(done, len(example.forms))))
-    forms = [form for source, part in parts for form in source.forms[part]]
-    targets = join_targets([source.targets[part] for source, part in parts]).copy()
-    states = [source.states[part] for source, part in parts if source.states is not None]
+    parts.append((example, slice(done, len(example.forms)), 0))
+    forms = [form for source, part, _ in parts for form in source.forms[part]]
+    targets = join_targets([source.targets[part] for source, part, _ in parts]).copy()
+    states = [source.states[part] for source, part, _ in parts if source.states is not None]
 
-    # A row of new ids for the example's own words, and one for each sentence that gave a phrase.
-    new_ids = np.full((1 + len(exchanges), 1 + max(len(one.forms) for one, _ in parts)), _GONE)
+    longest = max(len(source.forms) for source, _, _ in parts)
+    new_ids = np.full((1 + len(exchanges), 1 + longest), _GONE)  # by row and old id
     new_ids[0, 0] = 0
-    rows = np.zeros(len(forms), int)  # that which each word's heads refer to
+    rows = np.zeros(len(forms), int)  # for each word, the row that its heads refer to
     first = 0
-    for number, (_, part) in enumerate(parts):
-        row = (number + 1) // 2 if number % 2 else 0  # its own parts and new ones take turns
+    for _, part, row in parts:
         stop = first + part.stop - part.start
         new_ids[row, 1 + part.start : 1 + part.stop] = range(1 + first, 1 + stop)
         rows[first:stop] = row

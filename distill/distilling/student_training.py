@@ -203,7 +203,7 @@ def teach(
 
 
 def _recombines(recipe: StudentRecipe) -> bool:
-    """Phrases bring the teacher's distributions along, also into the treebank's sentences."""
+    """Not if the recipe rules out what moved phrases bring: soft labels, and other text."""
     return recipe.soft_loss and recipe.treebank_share < 1
 
 

@@ -88,7 +88,7 @@ class Front(Stored):
     trial_seconds: float | None  # of the first round; None where trials got equal words
     trial_words: int | None
     rounds: list[Round] = []
-    forecast_seconds: float | None = None  # those of `carried_LAS`, if that ranks the front
+    forecast_seconds: float | None = None  # how far `carried_LAS` looks ahead, if it ranks
     max_size: float | None
     min_speed: float | None
     reference: Reference

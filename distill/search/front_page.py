@@ -145,9 +145,10 @@ def _conclusion(front: Front) -> str:
         return f"{sentence}."
     speedup = (fastest.words_per_s or 0) / (chosen.words_per_s or 1)
     loss = (chosen.LAS or 0) - (fastest.LAS or 0)
+    change = "loses" if loss >= 0 else "leads by"
     sentence += (
         f"; the fastest, {trial_name(front, fastest)}, is {speedup:.1f} times as fast "
-        f"and {'loses' if loss >= 0 else 'leads by'} {abs(loss):.2f} LAS"
+        f"and {change} {abs(loss):.2f} LAS"
     )
     if fastest.p_value is None:
         return f"{sentence}."
