@@ -1,7 +1,9 @@
 """Timing parsers."""
 
+import gc
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from distill.parsing.parser import Parser
 from distill.ud.samples import running_text
@@ -23,9 +25,23 @@ def timed_parse(
     """
     text = running_text(gold) if raw else ""
     list(parser.reannotate(gold[:4]))  # to warm up
-    start = time.perf_counter()
-    parsed = parser.parse(text) if raw else list(parser.reannotate(gold))
-    return time.perf_counter() - start, parsed
+    with _without_older_objects():
+        start = time.perf_counter()
+        parsed = parser.parse(text) if raw else list(parser.reannotate(gold))
+        return time.perf_counter() - start, parsed
+
+
+@contextmanager
+def _without_older_objects() -> Iterator[None]:
+    """Keep the garbage collector from what the caller holds, such as a treebank and its labels.
+
+    One look through those takes longer than a fast parser's whole turn.
+    """
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def race(

@@ -155,7 +155,7 @@ def sweep(
             if cache is None:
                 cache = _label_treebank(data, out / "labels", clock, seed, torch_device)
             runner = TrialRunner(replace(data, cache=cache), cache, seed, torch_device, command)
-            timer = Timer(out / "reference", gold.dev)
+            timer = Timer(out / "reference", gold.dev, gold.train)
             _measure_baselines(shared, runner, timer)
             budget = clock.budget - shared.settle("setup_seconds", clock.spent)
             n_trials = min(most, searched.n_points)

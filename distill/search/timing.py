@@ -31,26 +31,31 @@ REFERENCE_SHAPE = {
     "label_scorer": "biaffine",
 }
 
-_TIMED_WORDS = 6000
-_ROUGH_TURNS = 3  # enough to place a student in a band of speed
-_CAREFUL_TURNS = 7
+_ROUGH_WORDS, _ROUGH_TURNS = 6000, 3  # enough to place a student in a band of speed
+# A parser takes some thousand words to reach its speed: its caches begin empty.
+_CAREFUL_WORDS, _CAREFUL_TURNS = 20_000, 5
 
 
 class Timer:
-    def __init__(self, reference: Path, dev: Sequence[Sentence]) -> None:
+    def __init__(self, reference: Path, dev: Sequence[Sentence], train: Sequence[Sentence]) -> None:
+        """Training sentences fill up what a small dev set leaves."""
         self.reference = reference
-        self._sentences = sample_of(dev, _TIMED_WORDS)
+        self._rough_sample = sample_of(dev, _ROUGH_WORDS)
+        self._careful_sample = sample_of(dev, _CAREFUL_WORDS)
+        if (n_missing := _CAREFUL_WORDS - count_words(dev)) > 0:
+            self._careful_sample = [*dev, *sample_of(train, n_missing)]
 
     def reference_speed(self) -> float:
         """Words a second in its best turn, as the machine's speed when it is not busy."""
-        [seconds] = self._race([self.reference], _CAREFUL_TURNS)
-        return count_words(self._sentences) / min(seconds)
+        [seconds] = self._race([self.reference], carefully=True)
+        return count_words(self._careful_sample) / min(seconds)
 
     def relative_speeds(self, parser: Path, *, carefully: bool) -> list[float]:
         """Its speed over the reference's, in each turn. Whatever slows one slows the other."""
-        turns = _CAREFUL_TURNS if carefully else _ROUGH_TURNS
-        return list(map(truediv, *self._race([self.reference, parser], turns)))
+        return list(map(truediv, *self._race([self.reference, parser], carefully=carefully)))
 
-    def _race(self, folders: list[Path], turns: int) -> list[list[float]]:
+    def _race(self, folders: list[Path], *, carefully: bool) -> list[list[float]]:
         loaders = [partial(load, folder) for folder in folders]
-        return race(loaders, self._sentences, raw=False, rounds=turns)[0]
+        if carefully:
+            return race(loaders, self._careful_sample, raw=False, rounds=_CAREFUL_TURNS)[0]
+        return race(loaders, self._rough_sample, raw=False, rounds=_ROUGH_TURNS)[0]

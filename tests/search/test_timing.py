@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import pytest
+
+from distill.search import timing
+from distill.ud.samples import count_words
+
+
+@pytest.mark.parametrize("dev_copies", [1, 1000])
+def test_a_careful_timing_has_enough_words_whatever_the_dev_set(
+    dev_sentences, dev_copies, monkeypatch
+):
+    timed = []
+
+    def race(loaders, sentences, **_):
+        timed.append(count_words(sentences))
+        return [[2.0]] * len(loaders), []
+
+    monkeypatch.setattr(timing, "race", race)
+    timer = timing.Timer(Path("reference"), dev_sentences * dev_copies, dev_sentences * 1000)
+    assert timer.reference_speed() == pytest.approx(10_000, rel=0.01)
+    timer.relative_speeds(Path("parser"), carefully=True)
+    timer.relative_speeds(Path("parser"), carefully=False)
+    reference, careful, rough = timed
+    assert reference == careful > rough
