@@ -116,16 +116,19 @@ def front_columns(rows: Rows) -> list[str]:
     return [key for key in rows[0] if not key.endswith(with_others)]
 
 
-def front_table(rows: Rows, columns: Sequence[str] = (), *, more: Sequence[str] = ()) -> Table:
+def front_table(
+    rows: Rows, columns: Sequence[str] = (), *, more: Sequence[str] = (), less: Sequence[str] = ()
+) -> Table:
     """With a mark on the student to choose.
 
     Args:
         rows: From `front_rows`.
         columns: Instead of the usual ones.
         more: Columns to add to the usual ones.
+        less: Usual columns to leave out.
     """
     if not columns:
-        usual = [*_USUAL_COLUMNS, *more]
+        usual = [key for key in (*_USUAL_COLUMNS, *more) if key not in less]
         columns = [key for key in usual if any(row[key] is not None for row in rows)]
     marked = [{**row, "name": f"{row['name']} {CHOSEN}"} if row["chosen"] else row for row in rows]
     return table_of(marked, columns, {"name": "student", "LAS": "dev LAS"})

@@ -75,8 +75,8 @@ def front_summary(facts: Facts) -> Iterator[Block]:
     front = Front.model_validate(facts)
     yield Lead(_conclusion(front))
     if front.students:
-        rows = [row | {"parameters": None} for row in front_rows(front, front.students)]
-        yield from front_table(rows).split(TERMINAL_WIDTH)
+        rows = front_rows(front, front.students)
+        yield from front_table(rows, less=["parameters"]).split(TERMINAL_WIDTH)
         yield Note(front_note(front))
     yield Paragraph(" ".join(_training(front)))
     if front.chosen and front.chosen.command:

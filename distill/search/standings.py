@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from distill.formats.front import CurvePoint
 from distill.search.plan import students_in
-from distill.search.ranking import Candidate, promote, rank_by_last_round
+from distill.search.ranking import Candidate, promote
 
 # Early timings are rough, and a student gets faster as fewer of its trees need mending.
 _SPEED_ALLOWANCE = 1.1
@@ -159,12 +159,11 @@ class Standings:
 
     def candidates(self, rounds: Mapping[int, int], speed_allowance: float = 1) -> list[Candidate]:
         """Each of these trials as it was after the given round, if it was within the limits."""
-        curves = {trial: self.histories[trial].curve[:last] for trial, last in rounds.items()}
         found = []
-        for trial, las in rank_by_last_round(curves).items():
-            result = self.histories[trial].results[rounds[trial] - 1]
+        for trial, round_number in rounds.items():
+            result = self.histories[trial].results[round_number - 1]
             if self.is_within_limits(result, speed_allowance):
-                found.append(Candidate(trial, las, result.size_mib, result.words_per_s))
+                found.append(Candidate(trial, result.LAS, result.size_mib, result.words_per_s))
         return found
 
     def is_within_limits(self, result: Result, speed_allowance: float = 1) -> bool:
