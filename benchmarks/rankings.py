@@ -2,13 +2,12 @@
 
 python benchmarks/rankings.py SWEEP --teacher T --treebank B --labels L --time-budget 20m --work DIR
 
-The slowest student of the front, its fastest and the one nearest their middle each train on from
-their parsers. Their order by dev LAS is then set against that of the sweep's last round, and that
-of its curves carried to this budget. The same command resumes.
+The two slowest students of the front and its fastest each train on from their parsers. Their order
+by dev LAS is then set against that of the sweep's last round, and that of its curves carried to
+this budget. The same command resumes.
 """
 
 import argparse
-import math
 import sys
 from collections.abc import Mapping
 from itertools import combinations
@@ -24,18 +23,16 @@ from distill.data.stored_splits import read_split
 from distill.formats.folders import read_config
 from distill.formats.front import FrontTrial, read_front
 from distill.parsing.accuracy import accuracy
-from distill.search.ranking import rank_by_carried_curves, rank_by_last_round
+from distill.search.ranking import rank_by_carried_curves
 
 
 def three_students(students: list[FrontTrial]) -> list[FrontTrial]:
-    """From the slowest to the fastest. The middle is that of the speeds' logarithms."""
+    """From the slowest to the fastest, with the slowest one's neighbour between them.
 
-    def log_speed(student: FrontTrial) -> float:
-        return math.log(student.words_per_s or 1)
-
-    slowest, *others, fastest = sorted(students, key=log_speed)
-    middle = (log_speed(slowest) + log_speed(fastest)) / 2
-    return [slowest, min(others, key=lambda one: abs(log_speed(one) - middle)), fastest]
+    Short training misjudges slow shapes most, so that pair is the hardest to order.
+    """
+    slowest, neighbour, *_, fastest = sorted(students, key=lambda one: one.words_per_s or 0)
+    return [slowest, neighbour, fastest]
 
 
 def train_on(student: FrontTrial, given: argparse.Namespace) -> dict[str, Any]:
@@ -90,7 +87,7 @@ def main() -> None:
     students = three_students(front.students)
     curves = {trial.trial: trial.curve for trial in front.trained}
     rankings = {
-        "last_round": rank_by_last_round(curves),
+        "last_round": {trial: curve[-1].LAS for trial, curve in curves.items()},
         "carried_curves": rank_by_carried_curves(
             curves, more_seconds=parse_duration(given.time_budget), teacher_las=front.teacher_LAS
         ),

@@ -9,8 +9,9 @@ from distill.formats.front import CurvePoint
 
 Curves = Mapping[int, Sequence[CurvePoint]]  # by trial
 
-_USUAL_EXPONENT = 0.5  # where no curve has two points
-_LEAST_HEADROOM = 1.0  # LAS above the best point, for a student that has reached its teacher
+# LAS above the teacher and the best student, which no curve is taken to pass. Gold labels can lift
+# a student over a teacher that trained briefly.
+_HEADROOM = 3.0
 _SPEED_PLACES_A_SIZE_PLACE = 3
 
 
@@ -21,22 +22,14 @@ class Candidate(NamedTuple):
     words_per_s: float
 
 
-def rank_by_last_round(curves: Curves) -> dict[int, float]:
-    """Each trial's LAS at the end of its last round.
-
-    Args:
-        curves: Each trial's points, in the order of its rounds.
-    """
-    return {trial: curve[-1].LAS for trial, curve in curves.items()}
-
-
 def rank_by_carried_curves(
     curves: Curves, *, more_seconds: float, teacher_las: float
 ) -> dict[int, float]:
     """The LAS to which each trial's curve points, if it trains on for some time.
 
-    The gap to the teacher is taken to shrink as a power of the training time. Two or three noisy
-    points say little of the exponent, so each trial's is averaged with the mean of all.
+    Each student nears a limit of its own, and what it lacks of that shrinks with the square root
+    of its training time. So the more a student has gained, the more it has still to gain. One with
+    a single point is taken to learn as the others do on average.
 
     Args:
         curves: Each trial's points, in the order of its rounds.
@@ -44,25 +37,25 @@ def rank_by_carried_curves(
         teacher_las: The teacher's score on the same sentences.
     """
     scores = [point.LAS for curve in curves.values() for point in curve]
-    ceiling = max([teacher_las, *(las + _LEAST_HEADROOM for las in scores)])
-    exponents = {
-        trial: _exponent(curve, ceiling)
+    ceiling = min(100, max([teacher_las, *scores]) + _HEADROOM)
+    steepness = {
+        trial: _steepness(curve)
         for trial, curve in curves.items()
         if len({point.training_seconds for point in curve}) > 1
     }
-    usual = fmean(exponents.values()) if exponents else _USUAL_EXPONENT
+    usual = fmean(steepness.values()) if steepness else 0
     carried = {}
     for trial, curve in curves.items():
-        last, exponent = curve[-1], (exponents.get(trial, usual) + usual) / 2
-        growth = 1 + more_seconds / last.training_seconds
-        carried[trial] = min(100, ceiling - (ceiling - last.LAS) / growth**exponent)
+        las, seconds = curve[-1].LAS, curve[-1].training_seconds
+        to_gain = min(steepness.get(trial, usual) / math.sqrt(seconds), ceiling - las)
+        carried[trial] = las + to_gain * (1 - math.sqrt(seconds / (seconds + more_seconds)))
     return carried
 
 
-def _exponent(curve: Sequence[CurvePoint], ceiling: float) -> float:
-    times = [math.log(point.training_seconds) for point in curve]
-    gaps = [math.log(ceiling - point.LAS) for point in curve]
-    return max(0, -linear_regression(times, gaps).slope)
+def _steepness(curve: Sequence[CurvePoint]) -> float:
+    """That of the best fit of LAS = limit - steepness / sqrt(seconds)."""
+    inverse_roots = [1 / math.sqrt(point.training_seconds) for point in curve]
+    return max(0, -linear_regression(inverse_roots, [point.LAS for point in curve]).slope)
 
 
 def promote(candidates: Sequence[Candidate], n_places: int) -> list[int]:

@@ -13,7 +13,6 @@ from distill.search.ranking import (
     pareto_front,
     promote,
     rank_by_carried_curves,
-    rank_by_last_round,
 )
 from distill.ud.scoring import score
 from tests.conftest import ROOT
@@ -81,15 +80,28 @@ def test_a_student_that_none_beats_as_it_is_stays_on_the_front_whatever_its_fore
     assert front_with_forecasts([slow, fast, beaten], {0: 89, 1: 90, 2: 85}) == [1, 0]
 
 
-def test_a_power_law_is_carried_exactly():
-    curves = {7: curve(lambda time: 92 - 100 / time**0.4)}
-    carried = rank_by_carried_curves(curves, more_seconds=1200, teacher_las=92)
-    assert carried == {7: pytest.approx(92 - 100 / 1560**0.4)}
+def test_each_curve_is_carried_towards_a_limit_of_its_own():
+    large, small = (lambda time: 93 - 90 / time**0.5), (lambda time: 86 - 60 / time**0.5)
+    curves = {7: curve(large), 8: curve(small)}
+    carried = rank_by_carried_curves(curves, more_seconds=1200, teacher_las=91)
+    assert carried == pytest.approx({7: large(1560), 8: small(1560)})
+
+
+def test_a_steep_start_is_not_carried_far_past_the_teacher():
+    curves = {0: curve({40: 20, 120: 60, 360: 78}.__getitem__)}
+    carried = rank_by_carried_curves(curves, more_seconds=1e9, teacher_las=80)
+    assert carried[0] == pytest.approx(83, abs=0.01)
+
+
+def test_a_single_point_is_carried_as_the_other_curves_are():
+    curves = {0: curve(lambda time: 90 - 60 / time**0.5), 1: curve(lambda _: 70, times=[100])}
+    carried = rank_by_carried_curves(curves, more_seconds=300, teacher_las=91)
+    assert carried[1] == pytest.approx(73)
 
 
 def test_a_steep_curve_overtakes_a_flat_one_only_when_it_is_carried():
     curves = {0: curve(lambda time: 92 - 14 / time**0.1), 1: curve(lambda t: 92 - 550 / t**0.7)}
-    last = rank_by_last_round(curves)
+    last = {trial: points[-1].LAS for trial, points in curves.items()}
     carried = rank_by_carried_curves(curves, more_seconds=3600, teacher_las=92)
     assert last[0] > last[1] and carried[0] < carried[1]
     assert rank_by_carried_curves(curves, more_seconds=0, teacher_las=92) == pytest.approx(last)
