@@ -23,7 +23,7 @@ from distill.data.stored_splits import read_split
 from distill.formats.folders import read_config
 from distill.formats.front import FrontTrial, read_front
 from distill.parsing.accuracy import accuracy
-from distill.search.ranking import rank_by_carried_curves
+from distill.search.ranking import forecast_las
 
 
 def three_students(students: list[FrontTrial]) -> list[FrontTrial]:
@@ -88,7 +88,7 @@ def main() -> None:
     curves = {trial.trial: trial.curve for trial in front.trained}
     rankings = {
         "last_round": {trial: curve[-1].LAS for trial, curve in curves.items()},
-        "carried_curves": rank_by_carried_curves(
+        "forecast": forecast_las(
             curves, more_seconds=parse_duration(given.time_budget), teacher_las=front.teacher_LAS
         ),
     }

@@ -20,7 +20,7 @@ from distill.reporting.pages import html_page, markdown_page
 from distill.search.front_page import front_page
 from distill.search.noise import las_p_value
 from distill.search.plan import GROWTH
-from distill.search.ranking import front_with_forecasts, pareto_front, rank_by_carried_curves
+from distill.search.ranking import forecast_las, front_with_forecasts, pareto_front
 from distill.search.standings import History, Standings, length_key
 from distill.search.study import OBJECTIVES, SharedStudy, recipe_of, trial_folder
 from distill.search.trial import PARSER
@@ -66,12 +66,12 @@ def write_front(
         raise InputError(f"no trial was trained; the last one {outcomes[-1]}", out)
 
     trials = [_describe(history, standings) for history in histories]
-    carried = rank_by_carried_curves(
+    forecasts = forecast_las(
         {history.trial.number: history.curve for history in trained},
         more_seconds=full_training.seconds,
         teacher_las=stored["teacher_scores"]["LAS"],
     )
-    for number, las in carried.items():
+    for number, las in forecasts.items():
         trials[number].carried_LAS = round(las, 2)
         if shared.is_here(histories[number]):
             trials[number].parser = (trial_folder(number) / PARSER).as_posix()
@@ -79,7 +79,7 @@ def write_front(
     lengths = [len(sentence.words) for sentence in treebank.dev]
     has_curves = standings.last_round() > 1  # one point tells nothing of how a student goes on
     if has_curves:
-        on_front = front_with_forecasts(standings.finalists(), carried)
+        on_front = front_with_forecasts(standings.finalists(), forecasts)
     else:
         on_front = pareto_front(standings.finalists())
     texts = {}

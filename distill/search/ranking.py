@@ -22,9 +22,7 @@ class Candidate(NamedTuple):
     words_per_s: float
 
 
-def rank_by_carried_curves(
-    curves: Curves, *, more_seconds: float, teacher_las: float
-) -> dict[int, float]:
+def forecast_las(curves: Curves, *, more_seconds: float, teacher_las: float) -> dict[int, float]:
     """The LAS to which each trial's curve points, if it trains on for some time.
 
     Each student nears a limit of its own, and what it lacks of that shrinks with the square root
@@ -44,12 +42,12 @@ def rank_by_carried_curves(
         if len({point.training_seconds for point in curve}) > 1
     }
     usual = fmean(steepness.values()) if steepness else 0
-    carried = {}
+    forecasts = {}
     for trial, curve in curves.items():
         las, seconds = curve[-1].LAS, curve[-1].training_seconds
         to_gain = min(steepness.get(trial, usual) / math.sqrt(seconds), ceiling - las)
-        carried[trial] = las + to_gain * (1 - math.sqrt(seconds / (seconds + more_seconds)))
-    return carried
+        forecasts[trial] = las + to_gain * (1 - math.sqrt(seconds / (seconds + more_seconds)))
+    return forecasts
 
 
 def _steepness(curve: Sequence[CurvePoint]) -> float:

@@ -33,4 +33,4 @@ def test_three_students_of_a_front_are_trained_on(script, tiny_run, tmp_path, mo
     assert [one["trial"] for one in figures["students"]] == [1, 2, 0] and figures["speed_span"] == 3
     reached = {one["trial"]: one["trained_on"]["LAS"] for one in figures["students"]}
     assert [reached[trial] for trial in figures["order"]] == sorted(reached.values(), reverse=True)
-    assert figures["rankings"].keys() == {"last_round", "carried_curves"}
+    assert figures["rankings"].keys() == {"last_round", "forecast"}

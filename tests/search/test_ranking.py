@@ -9,10 +9,10 @@ from distill.formats.front import CurvePoint, Front
 from distill.search.noise import count_correct, las_noise, las_p_value
 from distill.search.ranking import (
     Candidate,
+    forecast_las,
     front_with_forecasts,
     pareto_front,
     promote,
-    rank_by_carried_curves,
 )
 from distill.ud.scoring import score
 from tests.conftest import ROOT
@@ -63,7 +63,7 @@ def test_a_real_sweeps_front_has_the_student_that_was_best_once_trained_on():
         for one in front.trials
         if one.round == len(front.rounds)
     ]
-    forecasts = rank_by_carried_curves(
+    forecasts = forecast_las(
         {one.trial: one.curve for one in front.trained},
         more_seconds=1200,
         teacher_las=front.teacher_LAS,
@@ -83,28 +83,28 @@ def test_a_student_that_none_beats_as_it_is_stays_on_the_front_whatever_its_fore
 def test_each_curve_is_carried_towards_a_limit_of_its_own():
     large, small = (lambda time: 93 - 90 / time**0.5), (lambda time: 86 - 60 / time**0.5)
     curves = {7: curve(large), 8: curve(small)}
-    carried = rank_by_carried_curves(curves, more_seconds=1200, teacher_las=91)
-    assert carried == pytest.approx({7: large(1560), 8: small(1560)})
+    forecasts = forecast_las(curves, more_seconds=1200, teacher_las=91)
+    assert forecasts == pytest.approx({7: large(1560), 8: small(1560)})
 
 
 def test_a_steep_start_is_not_carried_far_past_the_teacher():
     curves = {0: curve({40: 20, 120: 60, 360: 78}.__getitem__)}
-    carried = rank_by_carried_curves(curves, more_seconds=1e9, teacher_las=80)
-    assert carried[0] == pytest.approx(83, abs=0.01)
+    forecasts = forecast_las(curves, more_seconds=1e9, teacher_las=80)
+    assert forecasts[0] == pytest.approx(83, abs=0.01)
 
 
 def test_a_single_point_is_carried_as_the_other_curves_are():
     curves = {0: curve(lambda time: 90 - 60 / time**0.5), 1: curve(lambda _: 70, times=[100])}
-    carried = rank_by_carried_curves(curves, more_seconds=300, teacher_las=91)
-    assert carried[1] == pytest.approx(73)
+    forecasts = forecast_las(curves, more_seconds=300, teacher_las=91)
+    assert forecasts[1] == pytest.approx(73)
 
 
 def test_a_steep_curve_overtakes_a_flat_one_only_when_it_is_carried():
     curves = {0: curve(lambda time: 92 - 14 / time**0.1), 1: curve(lambda t: 92 - 550 / t**0.7)}
     last = {trial: points[-1].LAS for trial, points in curves.items()}
-    carried = rank_by_carried_curves(curves, more_seconds=3600, teacher_las=92)
-    assert last[0] > last[1] and carried[0] < carried[1]
-    assert rank_by_carried_curves(curves, more_seconds=0, teacher_las=92) == pytest.approx(last)
+    forecasts = forecast_las(curves, more_seconds=3600, teacher_las=92)
+    assert last[0] > last[1] and forecasts[0] < forecasts[1]
+    assert forecast_las(curves, more_seconds=0, teacher_las=92) == pytest.approx(last)
 
 
 @given(st.lists(st.lists(st.floats(0, 100), min_size=1, max_size=3), min_size=1, max_size=4))
@@ -112,8 +112,8 @@ def test_any_curve_is_carried_to_a_score_that_can_be(scores):
     curves = {trial: curve(row.__getitem__, range(len(row))) for trial, row in enumerate(scores)}
     for point in (point for points in curves.values() for point in points):
         point.training_seconds += 1
-    carried = rank_by_carried_curves(curves, more_seconds=60, teacher_las=50)
-    assert all(row[-1] - 1e-9 <= carried[trial] <= 100 for trial, row in enumerate(scores))
+    forecasts = forecast_las(curves, more_seconds=60, teacher_las=50)
+    assert all(row[-1] - 1e-9 <= forecasts[trial] <= 100 for trial, row in enumerate(scores))
 
 
 def test_the_noise_is_that_of_resampled_sentences():
