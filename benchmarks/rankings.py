@@ -3,7 +3,7 @@
 python benchmarks/rankings.py SWEEP --teacher T --treebank B --labels L --time-budget 20m --work DIR
 
 The two slowest students of the front and its fastest each train on from their parsers. Their order
-by dev LAS is then set against that of the sweep's last round, and that of its curves carried to
+by dev LAS is then set against that of the sweep's last round, and that of its forecasts for
 this budget. The same command resumes.
 """
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import distill
-from distill.formats.front import CurvePoint, Front
+from distill.formats.front import CurvePoint
 from distill.search.noise import count_correct, las_noise, las_p_value
 from distill.search.ranking import (
     Candidate,
@@ -15,7 +15,6 @@ from distill.search.ranking import (
     promote,
 )
 from distill.ud.scoring import score
-from tests.conftest import ROOT
 
 figures = st.tuples(st.integers(70, 75), st.integers(1, 5), st.integers(1000, 1005))
 students = st.lists(figures, min_size=1, max_size=12).map(
@@ -55,23 +54,17 @@ def test_the_best_slow_fast_and_small_students_go_on_though_short_trials_rank_th
     assert sorted(promote([*middle, *slow, *fast, small], 4)) == [0, 6, 7, 9]
 
 
-def test_a_real_sweeps_front_has_the_student_that_was_best_once_trained_on():
-    front = Front.read(ROOT / "benchmarks/results/sweep.json")
-    names = {one.trial: one.short_name for one in front.trials}
-    finalists = [
-        Candidate(one.trial, one.LAS, one.size_mib, one.words_per_s)
-        for one in front.trials
-        if one.round == len(front.rounds)
-    ]
-    forecasts = forecast_las(
-        {one.trial: one.curve for one in front.trained},
-        more_seconds=1200,
-        teacher_las=front.teacher_LAS,
-    )
-    as_they_are = [names[trial] for trial in pareto_front(finalists)]
-    assert as_they_are == ["medium", "tiny", "mini", "nano"]
-    with_forecasts = [names[trial] for trial in front_with_forecasts(finalists, forecasts)]
-    assert with_forecasts == ["deep", *as_they_are]
+def test_a_larger_shape_that_was_better_once_trained_on_is_first_on_the_front():
+    # The pair of docs/experiments.md, where `deep` ended 0.67 LAS ahead.
+    deep, medium = Candidate(0, 88.28, 7.9, 14_000), Candidate(1, 88.35, 6.5, 19_800)
+    times = (46, 137, 412)
+    curves = {
+        deep.trial: curve({46: 78.68, 137: 84.27, 412: deep.las}.__getitem__, times),
+        medium.trial: curve({46: 80.57, 137: 84.94, 412: medium.las}.__getitem__, times),
+    }
+    forecasts = forecast_las(curves, more_seconds=1200, teacher_las=91.06)
+    assert pareto_front([deep, medium]) == [medium.trial]
+    assert front_with_forecasts([deep, medium], forecasts) == [deep.trial, medium.trial]
 
 
 def test_a_student_that_none_beats_as_it_is_stays_on_the_front_whatever_its_forecast():
