@@ -86,7 +86,8 @@ def test_long_sentences_together_take_the_memory_of_one_and_hold_up_no_others():
             assert parse("Cats sleep .\n" * 400).count("\troot\t") == 400
             assert sum(answer.done() for answer in answers) < 4
             assert [answer.result() for answer in answers] == [expected] * 4
-        assert peak() - idle < 1.7 * for_one
+        # In turns they take 1.3 to 1.8 times as much, as malloc varies. All at once, over 3.6.
+        assert peak() - idle < 2.4 * for_one
 
 
 def test_a_pool_serves_the_lowest_rank_first_and_forgets_those_who_leave():
