@@ -40,8 +40,9 @@ _MEANINGS = {
     "sentences would rank these two models alike, not whether another seed would.",
     "front": "The students that no other matches in accuracy, size and speed at once, either as "
     "they are or by their forecasts.",
-    "forecast": "The dev LAS to which the student's learning curve points, if it trains on. It "
-    "is taken to near a limit of its own, with the square root of the training time.",
+    "forecast": "The dev LAS to which the student's learning curve points, if it trains on. Each "
+    "student is taken to have a limit of its own, and to halve its gap to that limit in four "
+    "times the training time.",
     "dev LAS": "Labelled attachment score on the development set: the percentage of words with "
     "the right head and relation.",
     "words trained": "The words that it was trained on. Repeats count.",
