@@ -8,15 +8,16 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from distill.distilling.fitting import fit_linear, principal_directions, ridge
 from distill.distilling.narrowing import fit_diagonal_labels
 from distill.distilling.teacher_trace import Sample, TeacherTrace, attention_weights
 from distill.encoding.batches import Batch
+from distill.model.devices import mixed_precision
 from distill.model.encoder import Encoder, GatedLayer, Group, is_present, padding_bias, take_rows
 from distill.model.head import Scorer
 from distill.model.network import Network
+from distill.model.products import linear
 
 _REUSE_GATE = 0.15  # a group's later layers start as a small correction
 _LAYERS_USED = 2 / 3  # of the teacher's: syntax is built in the lower ones
@@ -37,7 +38,8 @@ class TeacherView:
         self.batches = batches
         pieces = teacher.encoder.pieces.weight
         self.table = torch.stack([pieces[list(ids)].mean(0) for ids in spellings])
-        self.trace = TeacherTrace(teacher.encoder, self.table, batches)
+        with mixed_precision(teacher.device):
+            self.trace = TeacherTrace(teacher.encoder, self.table, batches)
         # By the teacher's depth, and whether positions are pieces. Fitting fills them as it goes.
         self.head_importances: dict[tuple[int, bool], Tensor] = {}
         self.neuron_importances: dict[tuple[int, bool], Tensor] = {}
@@ -199,7 +201,7 @@ class _Fitter:
         outputs = torch.arange(len(joined.weight), device=joined.weight.device)
         chosen = outputs.view(3, group.n_heads, -1)[:, self._best_heads(source)].flatten()
         weight, bias = joined.weight[chosen], joined.bias[chosen]
-        return [functional.linear(states, weight, bias) for states in self.trace.inputs[source]]
+        return [linear(states, weight, bias) for states in self.trace.inputs[source]]
 
     def _fit_queries_keys_values(
         self, layer: GatedLayer, group: Group, taught: Sequence[Tensor]
@@ -236,7 +238,7 @@ class _Fitter:
         states = states + group.attention_output(context)
 
         expand, best = self.trace.encoder.group_of(source).expand, self._best_neurons(source)
-        neurons = functional.linear(
+        neurons = linear(
             self.sample.rows_of_pieces(attended), expand.weight[best], expand.bias[best]
         )
         inputs = layer.feed_forward_norm(states)

@@ -1,6 +1,6 @@
-"""Matrix products that stay fast in bf16 on a CPU.
+"""Matrix products that are fast on a CPU with AVX-512, where oneDNN computes them.
 
-There each new shape compiles a kernel, which takes longer than the product, and batches seldom
+It compiles a kernel for each new shape, which takes longer than the product, and batches seldom
 repeat a shape.
 """
 
@@ -9,16 +9,32 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _ROWS = 32
+_HAS_AVX512 = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """As torch's, but in bf16 on a CPU the rows are padded to one of a few numbers."""
-    is_bf16 = torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
-    if not (inputs.is_cpu and is_bf16):
+    """As torch's, but for oneDNN the rows are padded to one of a few numbers."""
+    if not inputs.is_cpu:
         return functional.linear(inputs, weight, bias)
-    rows = inputs.bfloat16().flatten(0, -2)
-    padded = torch.cat([rows, rows.new_zeros(-len(rows) % _ROWS, rows.shape[1])])
-    return functional.linear(padded, weight, bias)[: len(rows)].unflatten(0, inputs.shape[:-1])
+    if torch.is_autocast_enabled("cpu"):
+        if torch.get_autocast_dtype("cpu") == torch.bfloat16:
+            return _unpadded(functional.linear(_padded(inputs.bfloat16()), weight, bias), inputs)
+    elif _HAS_AVX512 and inputs.dtype == torch.float32 and not torch.is_grad_enabled():
+        # torch would call MKL, which is half as fast on AMD's CPUs. This call has no gradient.
+        product = torch.ops.mkldnn._linear_pointwise(_padded(inputs), weight, bias, "none", [], "")
+        return _unpadded(product, inputs)
+    return functional.linear(inputs, weight, bias)
+
+
+def _padded(inputs: Tensor) -> Tensor:
+    rows = inputs.flatten(0, -2)
+    return torch.cat([rows, rows.new_zeros(-len(rows) % _ROWS, rows.shape[1])])
+
+
+def _unpadded(product: Tensor, inputs: Tensor) -> Tensor:
+    return product[: inputs.shape[:-1].numel()].unflatten(0, inputs.shape[:-1])
 
 
 class Linear(nn.Linear):
