@@ -15,7 +15,7 @@ from distill.distilling.label_cache import LabelCache, Source
 from distill.distilling.labeller import Labeller
 from distill.distilling.labelling import CorpusSentences, fill_cache, treebank_passages
 from distill.distilling.student_data import StudentData
-from distill.distilling.variations import NewWords, variation_rounds
+from distill.distilling.variations import NewWords, varied_words
 from distill.formats.folders import RESUME, read_config
 from distill.formats.recipes import StudentRecipe
 from distill.jobs.budget import TREEBANK_LABEL_SHARE
@@ -57,7 +57,7 @@ def label_text(
     train = read_split(teacher, "train")
     countable = min(max_words, _COUNTED_WORDS) if job.clock.is_limited else max_words
     new_words = None if corpus.sources else NewWords.of_teacher(teacher)
-    n_text = corpus.rough_words(at_most=countable) + _varied_words(train, new_words)
+    n_text = corpus.rough_words(at_most=countable) + _stand_in_words(train, new_words)
     expected = min(max_words, count_words(train) + n_text)
     if announce:
         cost = labelling_cost(model.config.encoder, device, expected, job.clock.left)
@@ -101,7 +101,7 @@ def label_treebank(
         return cache
     train = data.treebank.train
     new_words = None if data.live else NewWords.of_teacher(data.teacher)
-    n_words = count_words(train) + _varied_words(train, new_words)
+    n_words = count_words(train) + _stand_in_words(train, new_words)
     clock = Clock(max(1e-3, TREEBANK_LABEL_SHARE * job.clock.left))
     labeller.prepare(train, n_words=n_words, seconds=clock.left)
     passages = treebank_passages(train, cache, seed=seed, vary_with=new_words)
@@ -109,7 +109,7 @@ def label_treebank(
     return cache
 
 
-def _varied_words(train: Sequence[Sentence], new_words: NewWords | None) -> int:
+def _stand_in_words(train: Sequence[Sentence], new_words: NewWords | None) -> int:
     if new_words is None:
         return 0
-    return count_words(train) * variation_rounds(train, has_new_words=bool(new_words.weights))
+    return varied_words(train, has_new_words=bool(new_words.weights))

@@ -8,13 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from distill.distilling.phrases import Phrase, Role, exchange, phrases_of, word_roles
+from distill.distilling.reshaping import FUNCTION_RELATIONS
 from distill.distilling.variations import OPEN_CLASSES
 from distill.formats.folders import LabelSets
 from distill.training.streams import Pool
 from distill.training.targets import Example, word_tasks
 
-# Another word of such a relation would seldom fit: a comma cannot stand for a bracket.
-_FUNCTION_RELATIONS = {"aux", "case", "cc", "clf", "cop", "expl", "fixed", "mark", "punct"}
 _PHRASE_SHARE = 0.35  # of the phrases, before those that overlap are left out
 _WORD_SHARE = 0.3  # of the content words
 _LEXICAL_TASKS = ("lemma", "xpos")  # these may differ between words of one role
@@ -24,7 +23,7 @@ class Recombiner:
     def __init__(self, donors: Iterable[Example], labels: LabelSets) -> None:
         """`donors` give the new phrases and words."""
         relations = (name.partition(":")[0] for name in labels["deprel"])
-        self._movable = [relation not in _FUNCTION_RELATIONS for relation in relations]
+        self._movable = [relation not in FUNCTION_RELATIONS for relation in relations]
         self._is_open = [tag in OPEN_CLASSES for tag in labels.get("upos", ())]
         self._phrases: dict[Role, list[Phrase]] = defaultdict(list)
         by_form: dict[Role, dict[str, tuple[Example, int]]] = defaultdict(dict)

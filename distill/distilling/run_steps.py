@@ -16,7 +16,7 @@ from distill.distilling.student_data import StudentData
 from distill.distilling.student_start import student_cost
 from distill.distilling.student_training import train_student
 from distill.distilling.successor import SUCCESSOR, is_worth_going_on, keep_the_better
-from distill.distilling.variations import variation_rounds
+from distill.distilling.variations import varied_words
 from distill.formats.folders import EncoderShape, read_config
 from distill.formats.recipes import RecipeRecord, StudentRecipe
 from distill.formats.starts import Start
@@ -181,7 +181,7 @@ def distilling_seconds(
     """To label all the text and train the student for its recipe's epochs."""
     n_treebank = count_words(treebank.train)
     n_text = corpus.rough_words(at_most=_ASSUMED_CORPUS_WORDS)
-    n_varied = variation_rounds(treebank.train, has_new_words=True) * n_treebank
+    n_varied = varied_words(treebank.train, has_new_words=True)
     n_words = n_treebank + (n_text or n_varied)
     labelling = labelling_cost(teacher, device, n_words, math.inf)
     return labelling.then(student_cost(recipe, teacher, device, recipe.epochs * n_words)).seconds

@@ -14,7 +14,7 @@ from distill.distilling.earlier_teachers import keep_if_in_use
 from distill.distilling.labeller import save_state_projection
 from distill.distilling.new_words import propose_words
 from distill.distilling.teacher_start import TeacherPlan, new_teacher
-from distill.distilling.variations import NEW_WORDS, variation_rounds
+from distill.distilling.variations import NEW_WORDS, varied_words
 from distill.encoding.lexicon import Lexicon
 from distill.encoding.word_list import WordList
 from distill.formats.folders import (
@@ -151,7 +151,7 @@ def _store_new_words(plan: TeacherPlan, job: Job, device: torch.device) -> None:
     """For the variations that stand in for a corpus. Only the pretrained encoder can give them."""
     train, path = plan.treebank.train, job.folder / NEW_WORDS
     is_wanted = _had_far_less_time(job) or not path.exists()
-    if not is_wanted or _is_training(job) or not variation_rounds(train, has_new_words=True):
+    if not is_wanted or _is_training(job) or not varied_words(train, has_new_words=True):
         return
     clock = Clock(NEW_WORDS_SHARE * job.clock.budget)
     # They serve the student, so in a run they take nothing from the teacher's share of the time.

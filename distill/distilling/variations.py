@@ -1,12 +1,14 @@
 """New sentences made from a treebank's own, for the teacher to label when there is no corpus."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from dataclasses import replace
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Self
 
+from distill.distilling.reshaping import Reshaper
 from distill.formats.folders import Stored
 from distill.ud.samples import count_words
 from distill.ud.sentence import Sentence, Word
@@ -17,9 +19,9 @@ OPEN_CLASSES = {"ADJ", "ADV", "NOUN", "NUM", "PROPN", "VERB"}
 _NEW_SHARE = 0.6  # of the words for whose kind there are new ones
 _SWAPPED_SHARE = 0.4  # of the others
 _FLATTENING = 0.5  # a power of the new words' weights, so that unlikely ones get their turn
-_MAX_ROUNDS = 10
-_MAX_ROUNDS_OF_SWAPS = 3  # the treebank's own words soon have nothing more to teach
-_ENOUGH_WORDS = 200_000  # with the treebank's own
+_MOST_GROWTH = 15  # words of variations, for each of the treebank's
+_MOST_GROWTH_BY_SWAPS = 3  # the treebank's own words soon have nothing more to teach
+_ENOUGH_WORDS = 600_000  # with the treebank's own
 
 
 class NewWords(Stored):
@@ -37,15 +39,18 @@ def kind_of(word: Word) -> str:
     return f"{word.upos} {word.feats} {'upper' if word.form[0].isupper() else 'lower'}"
 
 
-def variation_rounds(train: Sequence[Sentence], *, has_new_words: bool) -> int:
-    most = _MAX_ROUNDS if has_new_words else _MAX_ROUNDS_OF_SWAPS
-    return min(most, max(0, _ENOUGH_WORDS // count_words(train) - 1))
+def varied_words(train: Sequence[Sentence], *, has_new_words: bool) -> int:
+    """How many words of variations there are. None for a large treebank."""
+    n_own = count_words(train)
+    most = _MOST_GROWTH if has_new_words else _MOST_GROWTH_BY_SWAPS
+    return n_own * min(most, max(0, _ENOUGH_WORDS // n_own - 1))
 
 
 def variations(train: Sequence[Sentence], new_words: NewWords, *, seed: int) -> Iterator[list[str]]:
-    """Each sentence a few times, with new words, or with others that play the same part."""
+    """Each sentence a few times, reshaped, with new words or others that play the same part."""
+    sentences = _without_opening_capitals(train)
     alike: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for word in (word for sentence in train for word in sentence.words):
+    for word in chain.from_iterable(sentences):
         alike[_role(word)].append(word.form)
     for role, forms in alike.items():
         if role[0] in OPEN_CLASSES:  # rare words, which the student knows least, get equal turns
@@ -55,6 +60,7 @@ def variations(train: Sequence[Sentence], new_words: NewWords, *, seed: int) -> 
         for kind, weights in new_words.weights.items()
     }
     chance = random.Random(seed)
+    reshaper = Reshaper(sentences, chance)
 
     def varied(word: Word) -> str:
         if kind_of(word) in proposed and chance.random() < _NEW_SHARE:
@@ -64,10 +70,41 @@ def variations(train: Sequence[Sentence], new_words: NewWords, *, seed: int) -> 
             return chance.choice(alike[_role(word)])
         return word.form
 
-    for _ in range(variation_rounds(train, has_new_words=bool(proposed))):
-        for sentence in chance.sample(train, len(train)):
-            yield [varied(word) for word in sentence.words]
+    words_left = varied_words(train, has_new_words=bool(proposed))
+    while words_left > 0:
+        for number in chance.sample(range(len(train)), len(train)):
+            words, own = reshaper.reshape(number), train[number].words
+            forms, first = list(map(varied, words)), _first_place(words)
+            if own[_first_place(own)].form[0].isupper():
+                forms[first] = forms[first][0].upper() + forms[first][1:]
+            yield forms
+            words_left -= len(forms)
+            if words_left <= 0:
+                return
 
 
 def _role(word: Word) -> tuple[str, ...]:
-    return word.upos, word.xpos, word.feats, word.deprel, "first" if word.id == 1 else ""
+    return word.upos, word.xpos, word.feats, word.deprel
+
+
+def _first_place(words: Sequence[Word]) -> int:
+    """That of the word which gets a sentence's capital, as after an opening quote."""
+    return next((place for place, word in enumerate(words) if word.upos != "PUNCT"), 0)
+
+
+def _without_opening_capitals(train: Sequence[Sentence]) -> list[list[Word]]:
+    """A first word stays as it is if it, or else its part of speech, mostly has a capital later."""
+    sentences = [list(sentence.words) for sentence in train]
+    later = [word for words in sentences for word in words[_first_place(words) + 1 :]]
+    forms = Counter(word.form for word in later)
+    tags = Counter((word.upos, word.form[0].isupper()) for word in later)
+    for words in sentences:
+        first = _first_place(words)
+        word = words[first]
+        if not word.form.istitle():  # such as "NATO"
+            continue
+        lowered = word.form[0].lower() + word.form[1:]
+        as_written = forms[word.form], tags[word.upos, True]
+        if (forms[lowered], tags[word.upos, False]) > as_written:
+            words[first] = replace(word, form=lowered)
+    return sentences

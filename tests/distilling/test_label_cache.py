@@ -65,9 +65,9 @@ def test_another_teachers_labels_are_refused(tiny_run):
 def test_without_a_corpus_variations_of_the_treebank_are_labelled(tiny_run, tmp_path):
     cache = cache_of(distill.label(teacher=tiny_run, corpus=[], out=tmp_path), tiny_run)
     own, varied = (list(cache.sentences(source)) for source in ("treebank", "variations"))
-    assert len(own) * 2 < len(varied) <= len(own) * 3
+    assert sum(map(len, varied)) == pytest.approx(3 * sum(map(len, own)), rel=0.1)
     assert sum(forms in own for forms in varied) < len(varied) / 5
-    assert set(chain(*varied)) <= set(chain(*own))
+    assert set(map(str.lower, chain(*varied))) <= set(map(str.lower, chain(*own)))
     assert cache.text_pool(0, seed=0)[0].forms in varied
 
 

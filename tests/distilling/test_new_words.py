@@ -14,6 +14,7 @@ from distill.distilling.variations import NEW_WORDS, NewWords, kind_of, variatio
 from distill.formats.folders import read_config
 from distill.model.masked_words import GapFiller
 from distill.model.pretrained import Pretrained
+from distill.ud.sentence import Sentence, Word
 from tests import tiny
 
 CPU = torch.device("cpu")
@@ -65,18 +66,16 @@ def test_an_encoder_without_that_head_proposes_nothing(encoders, dev_sentences, 
     assert "has no masked-word head" in capsys.readouterr().err
 
 
-def test_a_new_word_stands_only_for_words_of_its_kind(dev_sentences):
-    sentence = dev_sentences[0]
-    noun = next(word for word in sentence.words if word.upos == "NOUN")
+def test_a_new_word_stands_only_for_words_of_its_kind():
+    article = Word(1, "a", upos="DET", head=2, deprel="case")  # a relation that is never moved
+    noun = Word(2, "cat", upos="NOUN", head=0, deprel="root")
     new_words = NewWords(weights={kind_of(noun): {"wug": 1.0}})
-    varied = list(variations([sentence], new_words, seed=0))
-    replaced = {
-        kind_of(word)
-        for forms in varied
-        for form, word in zip(forms, sentence.words, strict=True)
-        if form == "wug"
-    }
-    assert replaced == {kind_of(noun)}
+    varied = variations([Sentence([article, noun])], new_words, seed=0)
+    assert set(map(tuple, varied)) == {("a", "cat"), ("a", "wug")}
+
+
+def lowered(lists_of_forms):
+    return set(map(str.lower, chain(*lists_of_forms)))
 
 
 @pytest.mark.slow
@@ -85,7 +84,7 @@ def test_a_teacher_without_a_corpus_labels_new_words(with_head, tiny_run, tmp_pa
     teacher = distill.teacher(**given, settings=tiny.TEACHER | {"epochs": 1}, out=tmp_path / "t")
     labels = distill.label(teacher=teacher, corpus=[], out=tmp_path / "labels")
     cache = LabelCache.open(labels, read_config(teacher).identity)
-    own, varied = (set(chain(*cache.sentences(source))) for source in ("treebank", "variations"))
+    own, varied = (lowered(cache.sentences(source)) for source in ("treebank", "variations"))
     assert len(varied - own) > 100
-    assert varied - own <= set(chain(*NewWords.of_teacher(teacher).weights.values()))
+    assert varied - own <= lowered(NewWords.of_teacher(teacher).weights.values())
     assert not (tiny_run / "teacher" / NEW_WORDS).exists()  # that one had a corpus
