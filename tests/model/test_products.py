@@ -40,3 +40,14 @@ def test_a_cpu_without_bf16_computes_in_fp32(monkeypatch):
 )
 def test_batches_grow_on_a_gpu_while_enough_steps_remain(device, n_words, expected):
     assert devices.training_batch(512, torch.device(device), n_words=n_words) == expected
+
+
+@pytest.mark.parametrize("shape", [(0, 24), (1, 24), (3, 11, 24), (2, 32, 24)])
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_without_gradients_a_product_in_fp32_is_torchs(shape, has_bias):
+    torch.manual_seed(0)
+    inputs, weight = torch.randn(*shape, 2)[..., 0], torch.randn(24, 7).T  # neither is contiguous
+    bias = torch.randn(7) if has_bias else None
+    with torch.no_grad():
+        product = products.linear(inputs, weight, bias)
+    torch.testing.assert_close(product, functional.linear(inputs, weight, bias))
