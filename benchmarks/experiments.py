@@ -50,6 +50,9 @@ def whole_run(given: argparse.Namespace) -> None:
     gold = read_split(run / "student", config.split)
     parsed = distill.load(run).parse(running_text(gold))
     stages = ("teacher", "labels", "student")
+    report = json.loads((run / "report.json").read_text(encoding="utf-8"))
+    for row in report:
+        row.pop("advice", None)  # its command names this machine's folders
     figures = {
         "command": config.command,
         "seconds": round(measured["seconds"]),
@@ -57,11 +60,11 @@ def whole_run(given: argparse.Namespace) -> None:
         "peak_memory_gib": round(measured["peak_mib"] / 1024, 2),
         "labelled_words": {source: cache.n_words(source) for source in get_args(Source)},
         "split": config.split,
-        "report": json.loads((run / "report.json").read_text(encoding="utf-8")),
+        "report": report,
         "raw_text_scores": rounded(score(gold, parsed)),
         "passes_udvalidate": passes_udvalidate(parsed),
     }
-    save_result(f"run-{config.treebank.name}", figures, save=given.save)
+    save_result(f"run-{run.resolve().name}", figures, save=given.save)
 
 
 def go_on(given: argparse.Namespace) -> None:

@@ -25,6 +25,7 @@ def test_a_run_is_measured_and_its_student_trained_again_with_less_text(
         "experiments", "run", *data, *tiny.as_flags(run_settings | brief), "--out", run
     )
     assert whole["passes_udvalidate"] and whole["peak_memory_gib"] > 0.1
+    assert str(tmp_path) not in json.dumps(whole)
 
     [figures] = script("experiments", "less-text", run, *data, "--words", 300, "--plot", plot)
     less, all_text = (student["text_words"] for student in figures["students"])
@@ -72,6 +73,7 @@ def test_a_sweeps_figures_are_printed_without_the_machines_folders(script, tmp_p
     ],
 )
 def test_a_space_holds_the_recipes_of_its_published_trials(folder, result, settings):
+    settings = settings | {"piece_dropout": 0.05}
     recipes = SearchSpace.load(BENCHMARKS / folder / "space.toml", settings).named.values()
     for recipe, trial in zip(recipes, published(result)["trials"], strict=True):
         trained = {key: value for key, value in trial["recipe"].items() if key != "format_version"}
