@@ -79,6 +79,7 @@ def test_each_part_of_distilling_can_be_switched_off(train, losses):
         {"layer_loss": 0},
         {"inherit": False},
         {"gold_finetune": 0},
+        {"inherit": False, "layer_loss": 0},
     ]
     curves = []
     for number, switch in enumerate(switches):
@@ -86,7 +87,8 @@ def test_each_part_of_distilling_can_be_switched_off(train, losses):
         train("cache", str(number), **switch)
         curves.append(tuple(losses))
     assert len(set(curves)) == len(switches)
-    assert curves[0][0] < 0.8 * curves[3][0]  # inherited weights start well ahead
+    # Inherited weights start well ahead. The layer loss would add the same constant to both.
+    assert curves[2][0] < 0.8 * curves[5][0]
     assert curves[0][:5] == curves[4][:5]  # gold fine-tuning comes last
 
 
