@@ -29,8 +29,8 @@ def with_shape(model, sentences, *, label_scorer, **encoder):
 
 
 @torch.no_grad()
-def test_neurons_that_repeat_others_are_dropped_for_nothing(tiny_run, dev_sentences):
-    model = reopen(tiny_run / "student")
+def test_neurons_that_repeat_others_are_dropped_for_nothing(dev_sentences):
+    model = reopen(find_model("en-tiny"))  # fixed weights, so that the errors are too
     half = model.config.encoder.inner // 2
     for group in model.network.encoder.groups:
         group.expand.weight[1::2] = group.expand.weight[::2]
