@@ -13,7 +13,7 @@ from distill.ud.sentence import Word
 
 # Another word of such a relation would seldom fit: a comma cannot stand for a bracket.
 FUNCTION_RELATIONS = {"aux", "case", "cc", "clf", "cop", "expl", "fixed", "mark", "punct"}
-LONGEST = 60  # words, in a sentence that is reshaped or results
+LONGEST = 60  # words, before and after reshaping
 
 _BOUND_RELATIONS = FUNCTION_RELATIONS | {"flat", "goeswith"}
 _ONCE_A_HEAD = {"nsubj", "obj", "iobj", "csubj", "ccomp", "xcomp"}

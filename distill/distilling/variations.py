@@ -40,7 +40,7 @@ def kind_of(word: Word) -> str:
 
 
 def varied_words(train: Sequence[Sentence], *, has_new_words: bool) -> int:
-    """How many words of variations there are. None for a large treebank."""
+    """How many words of variations there are: 0 for a large treebank."""
     n_own = count_words(train)
     most = _MOST_GROWTH if has_new_words else _MOST_GROWTH_BY_SWAPS
     return n_own * min(most, max(0, _ENOUGH_WORDS // n_own - 1))
@@ -93,7 +93,7 @@ def _first_place(words: Sequence[Word]) -> int:
 
 
 def _without_opening_capitals(train: Sequence[Sentence]) -> list[list[Word]]:
-    """A first word stays as it is if it, or else its part of speech, mostly has a capital later."""
+    """Each sentence's words, with the first in the case that it would have inside a sentence."""
     sentences = [list(sentence.words) for sentence in train]
     later = [word for words in sentences for word in words[_first_place(words) + 1 :]]
     forms = Counter(word.form for word in later)
@@ -104,7 +104,10 @@ def _without_opening_capitals(train: Sequence[Sentence]) -> list[list[Word]]:
         if not word.form.istitle():  # such as "NATO"
             continue
         lowered = word.form[0].lower() + word.form[1:]
-        as_written = forms[word.form], tags[word.upos, True]
-        if (forms[lowered], tags[word.upos, False]) > as_written:
+        if forms[lowered] != forms[word.form]:
+            is_mostly_lower = forms[lowered] > forms[word.form]
+        else:  # as for a word that only ever stands first: its part of speech decides
+            is_mostly_lower = tags[word.upos, False] > tags[word.upos, True]
+        if is_mostly_lower:
             words[first] = replace(word, form=lowered)
     return sentences
