@@ -48,7 +48,9 @@ def whole_run(given: argparse.Namespace) -> None:
     config = read_config(run / "parser")
     cache = LabelCache(run / "labels", Index.read(run / "labels" / INDEX))
     gold = read_split(run / "student", config.split)
-    parsed = distill.load(run).parse(running_text(gold))
+    parser, text = distill.load(run), running_text(gold)
+    parsed = parser.parse(text)
+    by_teacher = distill.load(run / "teacher").parse(text)
     stages = ("teacher", "labels", "student")
     report = json.loads((run / "report.json").read_text(encoding="utf-8"))
     for row in report:
@@ -61,7 +63,9 @@ def whole_run(given: argparse.Namespace) -> None:
         "labelled_words": {source: cache.n_words(source) for source in get_args(Source)},
         "split": config.split,
         "report": report,
+        "dev_LAS": accuracy(parser, read_split(run / "student", "dev"))["LAS"],
         "raw_text_scores": rounded(score(gold, parsed)),
+        "teacher_raw_text_scores": rounded(score(gold, by_teacher)),
         "passes_udvalidate": passes_udvalidate(parsed),
     }
     save_result(f"run-{run.resolve().name}", figures, save=given.save)

@@ -26,6 +26,8 @@ def test_a_run_is_measured_and_its_student_trained_again_with_less_text(
     )
     assert whole["passes_udvalidate"] and whole["peak_memory_gib"] > 0.1
     assert str(tmp_path) not in json.dumps(whole)
+    [teacher] = distill.report(run / "teacher", test=tiny.TEST, raw=True)
+    assert whole["teacher_raw_text_scores"]["LAS"] == teacher["LAS"]
 
     [figures] = script("experiments", "less-text", run, *data, "--words", 300, "--plot", plot)
     less, all_text = (student["text_words"] for student in figures["students"])
