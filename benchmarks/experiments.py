@@ -24,7 +24,7 @@ from distill.distilling.label_cache import INDEX, Index, LabelCache, Source
 from distill.formats.folders import JOB, read_config
 from distill.formats.recipes import read_toml
 from distill.jobs.job import JobRecord
-from distill.parsing.accuracy import accuracy
+from distill.parsing.accuracy import accuracy, raw_accuracy
 from distill.search.front_page import front_plot
 from distill.ud.samples import running_text
 from distill.ud.scoring import rounded, score
@@ -48,9 +48,8 @@ def whole_run(given: argparse.Namespace) -> None:
     config = read_config(run / "parser")
     cache = LabelCache(run / "labels", Index.read(run / "labels" / INDEX))
     gold = read_split(run / "student", config.split)
-    parser, text = distill.load(run), running_text(gold)
-    parsed = parser.parse(text)
-    by_teacher = distill.load(run / "teacher").parse(text)
+    parser = distill.load(run)
+    parsed = parser.parse(running_text(gold))
     stages = ("teacher", "labels", "student")
     report = json.loads((run / "report.json").read_text(encoding="utf-8"))
     for row in report:
@@ -65,7 +64,7 @@ def whole_run(given: argparse.Namespace) -> None:
         "report": report,
         "dev_LAS": accuracy(parser, read_split(run / "student", "dev"))["LAS"],
         "raw_text_scores": rounded(score(gold, parsed)),
-        "teacher_raw_text_scores": rounded(score(gold, by_teacher)),
+        "teacher_raw_text_scores": raw_accuracy(distill.load(run / "teacher"), gold),
         "passes_udvalidate": passes_udvalidate(parsed),
     }
     save_result(f"run-{run.resolve().name}", figures, save=given.save)
