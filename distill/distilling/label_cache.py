@@ -43,6 +43,7 @@ class Shard(BaseModel):
 class Index(Stored):
     teacher: str  # its identity
     corpora: list[str] = []
+    command: str = ""  # the last `distill label` that filled it
     shards: list[Shard] = []
 
 

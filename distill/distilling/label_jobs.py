@@ -48,6 +48,7 @@ def label_text(
     device: torch.device,
     max_words: float = math.inf,
     announce: bool = False,
+    command: str = "",
 ) -> None:
     """Add what the job's cache lacks of the corpus and of the teacher's training sentences."""
     offer = f"{corpus.fingerprint()} up to {max_words}"
@@ -64,7 +65,7 @@ def label_text(
         cost.announce("label", Clock())
 
     cache = LabelCache.open(job.folder, model.config.identity, create=True, ranks=job.ranks)
-    cache.index.corpora = corpus.names
+    cache.index.corpora, cache.index.command = corpus.names, command
     sentences = CorpusSentences(model.segmenter(), held_out)
     labeller = Labeller(model)
     n_done = sum(shard.n_words for shard in cache.index.shards)

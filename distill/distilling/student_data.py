@@ -49,6 +49,9 @@ class StudentData:
         cached = self.cache.index.corpora if self.cache else []
         return cached + (self.live.names if self.live else [])
 
+    def label_command(self) -> str:
+        return self.cache.index.command if self.cache else ""
+
     def text(self) -> str:
         """Changes whenever there is more text to learn from."""
         return f"{self.cached_words()} words {self.live.fingerprint() if self.live else ''}"

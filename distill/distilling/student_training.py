@@ -88,6 +88,7 @@ def train_student(
         model.config.teacher_scores = teacher_scores or _score_teacher(teacher, data)
     model.config.corpora, model.config.cached_words = data.corpora(), data.cached_words()
     model.config.command, model.config.teacher_command = command, teacher.config.command
+    model.config.label_command = data.label_command()
 
     live = None
     if data.live:

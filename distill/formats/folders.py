@@ -166,6 +166,7 @@ class Round(BaseModel):
     corpora: list[str]
     pretrained: str
     teacher_command: str
+    label_command: str = ""
     command: str
     trained_words: int | None  # with those of the rounds before it
     is_adapted: bool = False
@@ -184,6 +185,7 @@ class ModelConfig(Stored):
     seed: int
     command: str = ""
     teacher_command: str = ""
+    label_command: str = ""  # empty where no `distill label` made the student's labels
     cached_words: int = 0  # of the corpora; text that is labelled during training is not counted
     trained_words: int | None = None  # repeats count; format 1 may lack it
     dev_curve: list[CurvePoint] = []  # LAS on a sample of dev, over all of those words

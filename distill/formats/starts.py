@@ -58,6 +58,7 @@ class Start:
             corpora=config.corpora,
             pretrained=config.pretrained,
             teacher_command=config.teacher_command,
+            label_command=config.label_command,
             command=config.command,
             trained_words=config.trained_words,
             is_adapted=bool(config.start_scores),

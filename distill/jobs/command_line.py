@@ -18,11 +18,12 @@ def command_line(
     """Paths lose their folders, since the card is shared with the model."""
     words = ["distill", stage]
     for option, value in options.items():
+        flag = f"--{option.replace('_', '-')}"
         if isinstance(value, int) or (option == "split" and value):
-            words += [f"--{option}", str(value)]
+            words += [flag, str(value)]
         else:
             for source in as_list(value):
-                words += [f"--{option}", short_name(source)]
+                words += [flag, short_name(source)]
     for key, value in (settings or {}).items():
         words += ["--set", f"{key}={_as_typed(value)}"]
     if time_budget is not None:

@@ -79,13 +79,14 @@ def _raw_score_table(scores: dict[str, float]) -> str:
 
 
 def _commands(config: ModelConfig) -> list[str]:
-    """Of all rounds, oldest first. A teacher's is given once, however many rounds it taught."""
+    """Of all rounds, oldest first. A teacher or labels that served several are given once."""
     commands: list[str] = []
     rounds: list[Round | ModelConfig] = [*config.earlier_rounds, config]
     for training in rounds:
         # Where one `distill run` made both models, the two commands are the same.
-        if training.teacher_command not in (*commands, training.command):
-            commands.append(training.teacher_command)
+        for command in (training.teacher_command, training.label_command):
+            if command not in (*commands, training.command):
+                commands.append(command)
         commands.append(training.command)
     return [" ".join(command.splitlines()) for command in commands if command]
 

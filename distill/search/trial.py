@@ -217,6 +217,7 @@ class TrialRunner:
                 "seed": self.seed,
                 "command": self.command,
                 "teacher_command": teacher.command,
+                "label_command": data.label_command(),
                 "split": "dev",
             }
         )

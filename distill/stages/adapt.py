@@ -192,7 +192,8 @@ def _record_round(config: ModelConfig, plan: Plan, command: str, n_words: int) -
     config.treebank = treebank_record(plan.treebank, split=DEFAULT_SPLIT, seed=0)
     config.split = scored_split(plan.treebank)[0]
     config.corpora, config.cached_words = plan.corpus.names, 0
-    config.command, config.teacher_command, config.teacher_scores = command, "", {}
+    config.command, config.teacher_command, config.label_command = command, "", ""
+    config.teacher_scores = {}
     config.seed, config.identity = plan.seed, uuid.uuid4().hex[:12]
     config.trained_words = (plan.start.config.trained_words or 0) + n_words
     config.dev_curve, config.earlier_identities = [], []

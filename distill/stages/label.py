@@ -11,6 +11,7 @@ from distill.data.held_out import HeldOut
 from distill.data.stored_splits import read_split
 from distill.distilling.earlier_teachers import find_teacher_for, mark_in_use
 from distill.distilling.label_jobs import label_request, label_text
+from distill.jobs.command_line import command_line
 from distill.jobs.job import open_job
 from distill.jobs.progress import activity
 from distill.jobs.ranks import Ranks
@@ -50,6 +51,15 @@ def label(
     ranks = Ranks.join(torch_device)
     text = Corpus(as_list(corpus), seed, encoding)
     text.check(read_split(folder, "train"), is_limited=clock.is_limited or bool(max_words))
+    command = command_line(
+        "label",
+        None,
+        time_budget=time_budget,
+        teacher=teacher,
+        corpus=corpus,
+        max_words=max_words,
+        seed=seed,
+    )
     with open_job(
         out, label_request(config.identity, text), clock, corpus=text, ranks=ranks
     ) as job:
@@ -63,5 +73,6 @@ def label(
             device=torch_device,
             max_words=max_words or math.inf,
             announce=True,
+            command=command,
         )
     return Path(out)

@@ -30,6 +30,27 @@ def test_a_card_gives_the_command_of_each_stage(tiny_run, tmp_path):
     assert "none but the treebank's" in card
 
 
+@pytest.mark.slow
+def test_a_card_gives_each_rounds_labelling_once(tiny_run, tmp_path):
+    start = tiny_run
+    for number, name in enumerate(["first", "first", "second"]):
+        max_words = 300 if name == "first" else 400
+        labels = distill.label(
+            teacher=tiny_run, corpus=tiny.TEXT, out=tmp_path / name, max_words=max_words
+        )
+        start = distill.student(
+            teacher=tiny_run,
+            treebank=tiny.TREEBANK,
+            labels=labels,
+            start=start,
+            out=tmp_path / f"round-{number}",
+            settings={"epochs": 0.1},
+        )
+    card = model_card(read_config(start), 1)
+    assert commands(card) == ["run", "label", "student", "student", "label", "student"]
+    assert "--max-words 300" in card and str(tmp_path) not in card
+
+
 def card_of(pretrained="FacebookAI/roberta-base", **treebank):
     config = read_config(find_model("en-tiny"))
     changes = {"pretrained": pretrained, "treebank": config.treebank.model_copy(update=treebank)}
