@@ -100,12 +100,15 @@ def tune_network(
 def _parameter_groups(network: Network, recipe: AdaptRecipe) -> list[ParameterGroup]:
     pieces = network.encoder.pieces.weight
     layers = [weight for weight in network.encoder.parameters() if weight is not pieces]
-    # A tag's vector needs steps as large as a piece's, or few sentences could not teach a new one.
+    # A class that has only one vector needs steps as large as a piece's, or few sentences could
+    # not teach a new one. That holds for tags, and for relations in a diagonal scorer.
     taggers = [scorer for scorer in network.head.scorers.values() if isinstance(scorer, Tagger)]
-    tags = [weight for tagger in taggers for weight in tagger.output.parameters()]
-    head = [weight for weight in network.head.parameters() if weight not in set(tags)]
+    outputs = [tagger.output for tagger in taggers]
+    outputs += [scorer.label_output for scorer in network.head.biaffines() if scorer.is_diagonal]
+    classes = [weight for output in outputs for weight in output.parameters()]
+    head = [weight for weight in network.head.parameters() if weight not in set(classes)]
     return [
-        ParameterGroup([pieces, *tags], recipe.embedding_learning_rate),
+        ParameterGroup([pieces, *classes], recipe.embedding_learning_rate),
         ParameterGroup(layers, recipe.learning_rate),
         ParameterGroup(head, recipe.head_learning_rate),
     ]
