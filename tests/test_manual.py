@@ -133,7 +133,7 @@ def test_shown_output_is_real(language, code, output, cli):
 
 
 def test_the_drawn_tree_is_real(cli, tmp_path):
-    parsed = cli("parse", "en", stdin="The cat that we fed purred.\n").out
+    parsed = cli("parse", "en", stdin="The cat that we fed sleeps.\n").out
     cli("draw", "-o", tmp_path / "tree.svg", stdin=parsed)
     assert (tmp_path / "tree.svg").read_text("utf-8") == (DOCS / "tree.svg").read_text("utf-8")
 

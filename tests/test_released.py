@@ -1,6 +1,8 @@
 import pytest
 
 import distill
+from distill.formats.finding import find_model
+from distill.formats.folders import read_config
 from tests.conftest import ROOT
 
 MOST_MIB = {"en": 12, "en-tiny": 5, "nl": 12, "nl-tiny": 5}
@@ -14,6 +16,19 @@ def test_the_released_parsers_are_small_and_have_their_cards():
         card = (ROOT / "students" / name / "README.md").read_text("utf-8")
         assert f"{facts['scores']['LAS']:.2f}" in card and "CC BY-SA 4.0" in card
     assert sum(facts["size_mib"] for facts in parsers.values()) < 34
+
+
+@pytest.mark.parametrize("name", MOST_MIB)
+def test_a_card_gives_every_rounds_commands_credits_and_sources(name):
+    folder = find_model(name)
+    config, card = read_config(folder), (folder / "README.md").read_text("utf-8")
+    sources = card.partition("## Sources of the text")[2]
+    for training in (*config.earlier_rounds, config):
+        for command in (training.teacher_command, training.label_command, training.command):
+            assert f"    {command}\n" in card and command.startswith("distill ")
+        assert f"annotated by {training.treebank.contributors}" in card
+        for corpus in (*training.corpora, *config.segmenter_corpora):
+            assert f"- `{corpus}`: " in sources
 
 
 @pytest.mark.parametrize("name", ["en", "en-tiny"])

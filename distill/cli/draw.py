@@ -33,7 +33,7 @@ def command(
     """Draw the trees of a CoNLL-U file: in the terminal, or as SVG, TikZ or a web page.
 
     \b
-    echo "The cat that we fed purred." | distill parse en | distill draw
+    echo "The cat that we fed sleeps." | distill parse en | distill draw
     distill draw parsed.conllu --sentence 3 -o tree.svg
     """
     pages.check_target(out, file)

@@ -53,7 +53,8 @@ def test_a_card_gives_each_rounds_labelling_once(tiny_run, tmp_path):
 
 def card_of(pretrained="FacebookAI/roberta-base", **treebank):
     config = read_config(find_model("en-tiny"))
-    changes = {"pretrained": pretrained, "treebank": config.treebank.model_copy(update=treebank)}
+    record = config.treebank.model_copy(update=treebank)
+    changes = {"pretrained": pretrained, "treebank": record, "earlier_rounds": []}
     return ModelCard(model_card(config.model_copy(update=changes), 1))
 
 
