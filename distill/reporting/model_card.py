@@ -79,12 +79,12 @@ def _raw_score_table(scores: dict[str, float]) -> str:
 
 
 def _commands(config: ModelConfig) -> list[str]:
-    """Of all rounds, oldest first. A teacher or labels that served several are given once."""
+    """Of all rounds, oldest first. Rounds may share a teacher or labels, which are made once."""
     commands: list[str] = []
     rounds: list[Round | ModelConfig] = [*config.earlier_rounds, config]
     for training in rounds:
-        # Where one `distill run` made both models, the two commands are the same.
         for command in (training.teacher_command, training.label_command):
+            # Where one `distill run` made both models, the teacher's command is the student's.
             if command not in (*commands, training.command):
                 commands.append(command)
         commands.append(training.command)

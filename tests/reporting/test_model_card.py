@@ -33,11 +33,11 @@ def test_a_card_gives_the_command_of_each_stage(tiny_run, tmp_path):
 @pytest.mark.slow
 def test_a_card_gives_each_rounds_labelling_once(tiny_run, tmp_path):
     start = tiny_run
-    for number, name in enumerate(["first", "first", "second"]):
-        max_words = 300 if name == "first" else 400
-        labels = distill.label(
-            teacher=tiny_run, corpus=tiny.TEXT, out=tmp_path / name, max_words=max_words
-        )
+    first, second = (
+        distill.label(teacher=tiny_run, corpus=tiny.TEXT, out=tmp_path / name, max_words=n_words)
+        for name, n_words in [("first", 300), ("second", 400)]
+    )
+    for number, labels in enumerate([first, first, second]):
         start = distill.student(
             teacher=tiny_run,
             treebank=tiny.TREEBANK,
