@@ -27,10 +27,16 @@ def batches(model, sentences):
     ]
 
 
+def places_of_words(batch):
+    """Rows and columns. The root and the padding are left out, as nothing reads their scores."""
+    nodes = np.arange(batch.word_slots.shape[1])
+    return np.nonzero((nodes > 0) & (nodes <= batch.word_counts[:, None]))
+
+
 def numbers(scores, batch):
     """What rounding changes only a little: no choices, and labels for the arc from the left."""
     nodes = np.arange(batch.word_slots.shape[1])
-    rows, words = np.nonzero((nodes > 0) & (nodes <= batch.word_counts[:, None]))
+    rows, words = places_of_words(batch)
     is_possible = (nodes <= batch.word_counts[rows, None]) & (nodes != words[:, None])
     found = {"lemma": scores["lemma"][rows, words]}
     for prefix in ("", "graph_"):
@@ -44,8 +50,9 @@ def assert_same_scores(network, precision, samples, tolerance):
     for batch in samples:
         expected, found = TorchBackend(network).score(batch), backend.score(batch)
         assert found.keys() == expected.keys()
+        words = places_of_words(batch)
         for name in (*CHOSEN_TASKS, "heads"):
-            assert (found[name] == expected[name]).mean() > 1 - tolerance / 4, name
+            assert (found[name][words] == expected[name][words]).mean() > 1 - tolerance / 4, name
         found = numbers(found, batch)
         for name, values in numbers(expected, batch).items():
             np.testing.assert_allclose(found[name], values, atol=tolerance, err_msg=name)
