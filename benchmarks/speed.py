@@ -4,6 +4,7 @@ python benchmarks/speed.py DEV_FILE --spacy PIPELINE [--default en] [--tiny en-t
 
 Needs Linux and two idle cores. The contestants take turns, once a round, and each ratio is the
 median over the rounds. With `--device`, both parsers and the encoder are also timed on that GPU.
+For another language, give its words, its two parsers and spaCy's pipeline for it.
 `--new` times a second pair of parsers in the same rounds, such as students of new shapes.
 `--scaling` times only what more cores give the tiny parser, which is quick enough for a long text.
 """
@@ -199,7 +200,8 @@ def main() -> None:
     }
     if given.corpus:
         figures["memory"] = peak_memory(given)
-    name = "scaling" if given.scaling else "speed"
+    kind = "scaling" if given.scaling else "speed"
+    name = f"{kind}-{Path(given.default).name}"
     if figures["vnni"]:
         name += "-vnni"
     save_result(name, figures, given.device or "cpu", save=given.save)
