@@ -16,6 +16,10 @@ def learn_multiword_rules(sentences: Iterable[Sentence]) -> MultiwordRules:
     if not any(sentence.multiword_tokens for sentence in sentences):
         return MultiwordRules({}, {})
     usual = _usual_words(sentences)
+    for key, words in usual.items():
+        # An abbreviation stands for many things: German "z." for "zum", "zur" or a first name.
+        if key.endswith(".") and "".join(words) != key:
+            usual[key] = [key]
     endings = _safe_endings(usual)
     by_ending = MultiwordRules({}, endings)
     tokens = {key: words for key, words in usual.items() if len(words) > 1 or by_ending.split(key)}

@@ -20,6 +20,12 @@ def test_only_seen_tokens_get_words_that_they_do_not_spell():
     assert rules.split("ezum") is None
 
 
+def test_an_abbreviation_gets_no_words_that_it_does_not_spell():
+    rules = learn_multiword_rules([multiword("z.", "zu dem"), multiword("z.B.", "z. B.")])
+    assert rules.split("z.") is None and rules.split("Z.") is None
+    assert rules.split("Z.B.") == ["Z.", "B."]
+
+
 def test_a_tamil_word_may_begin_within_a_syllable():
     train = [multiword("அவரும்", "அவர் உம்"), multiword("நானும்", "நான் உம்")]
     rules = learn_multiword_rules(train)
