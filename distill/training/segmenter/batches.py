@@ -14,6 +14,7 @@ from distill.segmenting.protected import find_protected
 from distill.segmenting.units import Units, cut_units
 from distill.training.loop import Stream
 from distill.training.segmenter.examples import Token, Tokens, abbreviations_in
+from distill.training.segmenter.full_stops import stops_in
 from distill.training.segmenter.layouts import Typist, cut_short
 
 _BATCH_TOKENS = 1000
@@ -30,7 +31,7 @@ _SHORT_SHARE = 0.3
 class SegmenterBatch(NamedTuple):
     inputs: NetworkInput
     targets: np.ndarray  # [n_units, 2]: whether a token ends there, and a sentence
-    is_known: np.ndarray  # [n_units, 2]; a corpus does not say where its tokens end
+    is_known: np.ndarray  # [n_units, 2]; a corpus says little of where its tokens end
     n_words: int
 
 
@@ -44,11 +45,13 @@ class SegmenterBatches:
         *,
         sentence_space: str,
         seed: int,
+        corpus_teaches_stops: bool = False,
     ) -> None:
         self._paragraphs = paragraphs
         self._sentences_so_far = list(accumulate(map(len, paragraphs)))
         self._is_tiny = sum(map(len, chain.from_iterable(paragraphs))) < _TINY_TREEBANK_TOKENS
         self._corpus = corpus
+        self._corpus_teaches_stops = corpus_teaches_stops
         self._abbreviations = abbreviations_in(corpus, words)
         self._config = config
         self._words = words
@@ -77,6 +80,7 @@ class SegmenterBatches:
         parts: list[str] = []
         token_ends: list[int] = []
         sentence_ends: list[int] = []
+        stops: list[tuple[int, bool]] = []
         length = treebank_length = 0
         while len(token_ends) < _BATCH_TOKENS:
             is_gold = len(token_ends) < n_from_treebank
@@ -87,6 +91,8 @@ class SegmenterBatches:
                     for tokens in drawn
                 ]
             for sentence in typist.paragraph(drawn):
+                if self._corpus_teaches_stops and not is_gold:
+                    stops += stops_in(sentence, length)
                 for form, space in sentence:
                     token_ends.append(length + len(form))
                     length += len(form) + len(space)
@@ -103,6 +109,9 @@ class SegmenterBatches:
         ends_here[token_ends, 0] = ends_here[sentence_ends, 1] = 1
         is_known = np.ones((len(units.ends), 2), np.float32)
         is_known[units.ends > treebank_length, 0] = 0
+        for place, is_token in stops:
+            ends_here[place, 0] = is_token
+            is_known[units.ends == place, 0] = 1
         return SegmenterBatch(inputs, ends_here[units.ends], is_known, len(token_ends))
 
     def _encode(self, text: str) -> tuple[Units, NetworkInput]:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +41,7 @@ from distill.training.loop import DevMetric, train
 from distill.training.schedule import ParameterGroup, Schedule
 from distill.training.segmenter.batches import SegmenterBatches
 from distill.training.segmenter.examples import corpus_sentences, script_of, treebank_paragraphs
+from distill.training.segmenter.full_stops import wants_more_stops
 from distill.training.segmenter.objective import SegmenterObjective
 from distill.ud.samples import count_words, running_text, starts_paragraph
 from distill.ud.scoring import score
@@ -97,13 +98,15 @@ def _train(
         multiwords=learn_multiword_rules(gold),
     )
     trusted = corpus_sentences(lines, gold)
+    paragraphs = treebank_paragraphs(gold)
     batches = SegmenterBatches(
-        treebank_paragraphs(gold),
+        paragraphs,
         trusted,
         config,
         words,
         sentence_space=script.sentence_space,
         seed=seed,
+        corpus_teaches_stops=wants_more_stops(chain.from_iterable(paragraphs)),
     )
     n_words = count_words(gold) + sum(line.count(" ") + 1 for line in trusted)
     schedule = Schedule(
