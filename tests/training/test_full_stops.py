@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from distill.encoding.word_list import WordList
@@ -5,7 +6,7 @@ from distill.segmenting.config import SegmenterConfig, SegmenterShape
 from distill.segmenting.multiwords import MultiwordRules
 from distill.training.segmenter.batches import SegmenterBatches
 from distill.training.segmenter.examples import Token
-from distill.training.segmenter.full_stops import stops_in, wants_more_stops
+from distill.training.segmenter.full_stops import should_learn_stops_from_corpus, stops_in
 
 
 def tokens(text):
@@ -31,7 +32,7 @@ KEPT, SPLIT = tokens("Sie kam am 3. Mai|."), tokens("Sie kam am 3|. Mai|.")
     ],
 )
 def test_a_corpus_helps_a_small_treebank_that_mostly_follows_the_rule(sentences, expected):
-    assert wants_more_stops(sentences) == expected
+    assert should_learn_stops_from_corpus(sentences) == expected
 
 
 def test_only_the_last_stop_is_a_token_and_doubtful_ones_are_left_out():
@@ -51,8 +52,8 @@ def test_a_corpus_gives_both_kinds_of_stop_as_targets(teaches):
     corpus = ["Sie kam am 3. Mai."]
     batch = SegmenterBatches([[KEPT]], corpus, config, WordList.count([]), **given).draw(0, 0)
     is_known = batch.is_known[:, 0] > 0
-    in_corpus = is_known.cumprod() == 0
-    before_stops = (is_known & in_corpus).nonzero()[0]
+    is_after_treebank = np.logical_or.accumulate(~is_known)  # its units come first, all known
+    before_stops = (is_known & is_after_treebank).nonzero()[0]
     assert set(batch.targets[before_stops, 0]) == ({0, 1} if teaches else set())
     # A token ends before a stop just where a sentence ends after it.
     assert (batch.targets[before_stops, 0] == batch.targets[before_stops + 1, 1]).all()

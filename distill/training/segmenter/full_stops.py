@@ -12,11 +12,13 @@ from distill.training.segmenter.examples import Token, Tokens
 
 _ENDS_IN_STOP = re.compile(r"[^\W_]\.$")
 _CLEAR_MAJORITY = 0.75  # of a treebank's inner stops
-_ENOUGH_STOPS = 300  # a corpus helps German, with under half as many, but not English, with more
+# A treebank with this many inner stops teaches the rule by itself. A corpus helped a German one
+# with under 150, and not an English one with some 500.
+_ENOUGH_STOPS = 300
 
 
-def wants_more_stops(sentences: Iterable[Tokens]) -> bool:
-    """Whether these sentences of a treebank follow that rule, and show it too seldom."""
+def should_learn_stops_from_corpus(sentences: Iterable[Tokens]) -> bool:
+    """Whether a treebank mostly leaves inner stops with their words, but has few of them."""
     n_kept = n_split = 0
     for sentence in sentences:
         n_kept += sum(_has_inner_stop(token, following) for token, following in pairwise(sentence))

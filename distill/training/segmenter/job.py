@@ -41,7 +41,7 @@ from distill.training.loop import DevMetric, train
 from distill.training.schedule import ParameterGroup, Schedule
 from distill.training.segmenter.batches import SegmenterBatches
 from distill.training.segmenter.examples import corpus_sentences, script_of, treebank_paragraphs
-from distill.training.segmenter.full_stops import wants_more_stops
+from distill.training.segmenter.full_stops import should_learn_stops_from_corpus
 from distill.training.segmenter.objective import SegmenterObjective
 from distill.ud.samples import count_words, running_text, starts_paragraph
 from distill.ud.scoring import score
@@ -106,7 +106,7 @@ def _train(
         words,
         sentence_space=script.sentence_space,
         seed=seed,
-        corpus_teaches_stops=wants_more_stops(chain.from_iterable(paragraphs)),
+        corpus_teaches_stops=should_learn_stops_from_corpus(chain.from_iterable(paragraphs)),
     )
     n_words = count_words(gold) + sum(line.count(" ") + 1 for line in trusted)
     schedule = Schedule(
