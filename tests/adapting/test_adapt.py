@@ -86,6 +86,8 @@ def test_training_that_does_harm_hands_back_the_parser_unchanged(own_style, writ
 
 @pytest.mark.slow
 def test_a_resumed_call_ends_as_an_unbroken_one(tiny_run, own_style, write, tmp_path, monkeypatch):
+    # Whether so short a training helps is a matter of chance, and dropped training shows nothing.
+    monkeypatch.setattr(Tally, "is_worse_than", lambda *_: False)
     given = {
         "treebank": write(own_style),
         "settings": {"epochs": 3, "head_learning_rate": 5e-3, "batch_pieces": 128},
