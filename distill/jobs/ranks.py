@@ -1,6 +1,8 @@
 """Sharing a stage between the processes that torchrun or `accelerate launch` starts."""
 
 import atexit
+import gc
+import importlib
 import logging
 import os
 from collections.abc import Sequence
@@ -50,9 +52,7 @@ class Ranks:
                 raise InputError(f"start at most one process a GPU; this machine has {n_gpus}")
             torch.cuda.set_device(local_rank)
         if not distributed.is_initialized():
-            backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-            distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
-            atexit.register(_leave)
+            _form_group(device)
         if distributed.get_rank():  # the leader gives the same warnings
             logging.getLogger("distill").setLevel(logging.ERROR)
         return cls(distributed.get_rank(), distributed.get_world_size(), is_launched=True)
@@ -88,7 +88,20 @@ class Ranks:
         return shared.tolist()
 
 
-def _leave() -> None:
+def _form_group(device: torch.device) -> None:
+    # transformers imports this module, whose default arguments would hold on to the group.
+    importlib.import_module("torch.distributed.nn")
+    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
+    atexit.register(_leave_group)
+
+
+def _leave_group() -> None:
+    """Gloo's threads end only when nothing refers to the group any more.
+
+    One that frees a tensor while Python shuts down aborts the process, though all work is done.
+    """
+    gc.collect()  # a trained model's wrapper refers to it
     if distributed.is_initialized():
         distributed.destroy_process_group()
 

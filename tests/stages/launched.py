@@ -3,8 +3,10 @@
 python -m tests.stages.launched ENCODER OUT DEVICE
 """
 
+import atexit
 import hashlib
 import json
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -85,8 +87,17 @@ def stop_at_third_step(**arguments):
     return len(steps)
 
 
+def gloo_threads():
+    """Their names, which only Linux tells."""
+    names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    return [name for name in names if "gloo" in name]
+
+
 def main(encoder, out, device):
     out = Path(out)
+    # Registered first, so that it runs last.
+    last_threads = out / f"threads-{os.environ['RANK']}.json"
+    atexit.register(lambda: last_threads.write_text(json.dumps(gloo_threads())))
     if device == "cpu":
         devices.has_fast_bf16 = lambda _: False
         loop.steps_ahead = lambda _: 2  # as on a GPU
@@ -115,6 +126,7 @@ def main(encoder, out, device):
         "gradients": averaged(device, out),
         "world_size": distributed.get_world_size(),
         "backend": distributed.get_backend(),
+        "threads": gloo_threads(),
     }
     (out / f"{distributed.get_rank()}.json").write_text(json.dumps(record))
 

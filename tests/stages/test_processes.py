@@ -1,6 +1,7 @@
 """Two gloo processes on loopback, under the real launchers."""
 
 import json
+import sys
 from collections import Counter
 
 import pytest
@@ -44,6 +45,14 @@ def test_gradients_are_the_mean_of_two_processes(ranks):
     for rank in ranks:
         assert (rank["world_size"], rank["backend"]) == (2, "gloo")
         assert rank["gradients"] == [1.5, 4, None]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux names a process's threads")
+@pytest.mark.slow
+def test_no_thread_of_the_group_is_left_to_abort_a_finished_process(out, ranks):
+    for number, rank in enumerate(ranks):
+        assert rank["threads"]
+        assert json.loads((out / f"threads-{number}.json").read_text()) == []
 
 
 @pytest.mark.parametrize("stage", ["teacher", "live", "cached"])
