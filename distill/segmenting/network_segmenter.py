@@ -11,8 +11,9 @@ from distill.encoding.word_list import WordList
 from distill.segmenting.boundaries import Boundaries
 from distill.segmenting.config import SegmenterConfig
 from distill.segmenting.features import network_input
+from distill.segmenting.lists import find_bullets
 from distill.segmenting.protected import find_protected
-from distill.segmenting.units import NO_GAP, PARAGRAPH_GAP, Units, cut_units
+from distill.segmenting.units import LINE_GAP, NO_GAP, PARAGRAPH_GAP, Units, cut_units
 
 
 class NetworkSegmenter:
@@ -39,6 +40,8 @@ class NetworkSegmenter:
         units, log_odds = self.log_odds(text)
         ends_sentence = log_odds[:, 1] > config.sentence_threshold
         ends_sentence |= units.gaps == PARAGRAPH_GAP
+        if (units.gaps == LINE_GAP).any():
+            ends_sentence[:-1] |= np.isin(units.starts[1:], find_bullets(text))
         ends_token = (log_odds[:, 0] > 0) | ends_sentence | units.is_protected
         ends_token[:-1] |= units.is_protected[1:]
         if not config.spaces_in_tokens:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from distill.encoding.typography import CLOSING_QUOTE, DOUBLE_QUOTES, OPENING_QUOTE
+from distill.segmenting.lists import BULLETS
 from distill.training.segmenter.examples import Token, Tokens
 
 _FINAL_MARKS = ".!?。"
-_BULLETS = "*", "-", "•", "–", "+", "·"
 _NUMBERINGS = "{}.", "{}.", "{})", "({})"
 _CURRENCIES = "€$£¥"
 _EMOJI = "🙂"  # the network sees all emoji alike, and all addresses
@@ -167,7 +167,7 @@ class Typist:
 
     def _as_list(self, sentences: list[Tokens]) -> list[Tokens]:
         chance = self._chance
-        marker = chance.choice(chance.choice([_BULLETS, _NUMBERINGS]))
+        marker = chance.choice(chance.choice([BULLETS, _NUMBERINGS]))
         is_bare = chance.random() < 0.5
         lines = []
         if chance.random() < 0.5:
