@@ -22,6 +22,7 @@ from distill.ud.sentence import Sentence
 _LEAST_DASHES = 20  # in a treebank, for it to have a dash of its own beside the hyphen
 _SHORTEST_SHOUT = 4  # letters of a lone word in capitals; a shorter one is mostly an acronym
 _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_COMMON = 4  # as the word list's frequency: sixteen uses or more
 
 
 def learn_marks(sentences: Sequence[Sentence]) -> dict[str, str]:
@@ -56,20 +57,48 @@ class FoldedView:
 
     def may_change(self, form: str) -> bool:
         """If not, `fold` leaves it as it is in any sentence."""
-        return form.isupper() or not form.isalnum()
+        return form.isupper() or not form.isalnum() or _is_capitals_but_for_sharp_s(form)
 
     def fold(self, forms: Sequence[str]) -> Sequence[str]:
         """One form for each of a sentence's own."""
-        if self._folds_ascii or not "".join(forms).isascii():
+        text = "".join(forms)
+        if self._folds_ascii or not text.isascii():
             forms = [form if form.isalnum() else form.translate(self._marks) for form in forms]
         if not self._pairs.isdisjoint(forms):
             forms = ['"' if form in self._pairs else form for form in forms]
-        if self._words is not None and any(map(str.isupper, forms)):
+        if self._words is None:
+            return forms
+        if "ß" in text:
+            forms = [
+                form.replace("ß", "ẞ") if _is_capitals_but_for_sharp_s(form) else form
+                for form in forms
+            ]
+        if any(map(str.isupper, forms)):
             forms = _in_usual_case(forms, self._words)
         return forms
 
 
 AS_GIVEN = FoldedView({}, None)
+
+
+def _is_capitals_but_for_sharp_s(form: str) -> bool:
+    """As in "GROßE": few keyboards have the capital. "Aß" is an ordinary word."""
+    if "ß" not in form:
+        return False
+    others = form.replace("ß", "")
+    return len(others) > 1 and others.isupper()
+
+
+def _with_sharp_s(letters: str, words: WordList) -> str:
+    """Capitals mostly spell ß as SS. Of the two readings, the commoner word is taken."""
+    if "SS" in letters and _spells_with_sharp_s(words):
+        return max(letters, letters.replace("SS", "ẞ"), key=words.frequency)
+    return letters
+
+
+def _spells_with_sharp_s(words: WordList) -> bool:
+    """In other languages, a reading with ß could only be one of the word list's false hits."""
+    return words.frequency("große") >= _COMMON
 
 
 def _in_usual_case(forms: Sequence[str], words: WordList) -> Sequence[str]:
@@ -92,7 +121,7 @@ def _in_usual_case(forms: Sequence[str], words: WordList) -> Sequence[str]:
 def _is_shouted(index: int, forms: Sequence[str], words: WordList) -> bool:
     """Among ordinary words, an unknown one in capitals is an acronym, and so is a short one."""
     form = forms[index]
-    if words.usual_case(form) == Case.UNKNOWN:
+    if words.usual_case(_with_sharp_s(form, words)) == Case.UNKNOWN:
         return False
     neighbours = [*forms[max(0, index - 1) : index], *forms[index + 1 : index + 2]]
     return len(form) >= _SHORTEST_SHOUT or any(len(one) > 1 and one.isupper() for one in neighbours)
@@ -100,7 +129,7 @@ def _is_shouted(index: int, forms: Sequence[str], words: WordList) -> bool:
 
 def _recased(form: str, words: WordList) -> str:
     def usual(match: regex.Match[str]) -> str:
-        letters = match[0]
+        letters = _with_sharp_s(match[0], words)
         case = words.usual_case(letters)
         if case == Case.UNKNOWN:
             case = Case.UPPER if len(letters) < _SHORTEST_SHOUT else Case.TITLE

@@ -31,6 +31,30 @@ def test_marks_and_capitals_are_folded(given_forms, folded):
     assert view_for("it's").fold(given_forms.split()) == folded.split()
 
 
+@pytest.mark.parametrize(
+    ("given_forms", "folded"),
+    [
+        ("DIE GROSSE STRASSE AM WASSER", "Die große Straße am Wasser"),
+        ("DIE GROßE STRAßE AM WASSER", "Die große Straße am Wasser"),
+        ("DIE GROẞE STRAẞE AM WASSER", "Die große Straße am Wasser"),
+        ("Es ist die GROSSE Straße", "Es ist die große Straße"),
+        ("Es ist die GROßE Straße", "Es ist die große Straße"),
+        ("Aß die Katze", "Aß die Katze"),
+    ],
+)
+def test_a_sharp_s_comes_back_however_capitals_spell_it(given_forms, folded):
+    view = FoldedView({}, WordList.count(["Es ist die große Straße am Wasser"] * 16))
+    forms = given_forms.split()
+    assert view.fold(forms) == folded.split()
+    for form, result in zip(forms, folded.split(), strict=True):
+        assert form == result or view.may_change(form)
+
+
+def test_a_language_that_only_quotes_german_gets_no_sharp_s():
+    view = FoldedView({}, WordList.count(["It is the große Straße"] * 4))
+    assert view.fold(["IT", "IS", "THE", "STRASSE"]) == ["It", "is", "the", "Strasse"]
+
+
 def test_marks_stand_for_the_treebanks_own():
     assert view_for(*["l’eau", "--"] * 20).fold(["l'eau", "—"]) == ["l’eau", "--"]
     assert view_for("o‘z", "o‘g‘il", "san’at").fold(["o‘z", "san’at"]) == ["o‘z", "san’at"]
