@@ -5,7 +5,7 @@ from distill.formats.finding import find_model
 from distill.formats.folders import read_config
 from tests.conftest import ROOT
 
-MOST_MIB = {"en": 12, "en-tiny": 5, "nl": 12, "nl-tiny": 5}
+MOST_MIB = {"en": 12, "en-tiny": 5, "nl": 12, "nl-tiny": 5, "de": 12, "de-tiny": 5}
 
 
 def test_the_released_parsers_are_small_and_have_their_cards():
@@ -15,7 +15,7 @@ def test_the_released_parsers_are_small_and_have_their_cards():
         assert facts["size_mib"] <= MOST_MIB[name]
         card = (ROOT / "students" / name / "README.md").read_text("utf-8")
         assert f"{facts['scores']['LAS']:.2f}" in card and "CC BY-SA 4.0" in card
-    assert sum(facts["size_mib"] for facts in parsers.values()) < 34
+    assert sum(facts["size_mib"] for facts in parsers.values()) < 51
 
 
 @pytest.mark.parametrize("name", MOST_MIB)
@@ -24,7 +24,10 @@ def test_a_card_gives_every_rounds_commands_credits_and_sources(name):
     config, card = read_config(folder), (folder / "README.md").read_text("utf-8")
     sources = card.partition("## Sources of the text")[2]
     for training in (*config.earlier_rounds, config):
-        for command in (training.teacher_command, training.label_command, training.command):
+        commands = [training.command]
+        if not training.command.startswith("distill adapt "):  # which needs no teacher
+            commands += training.teacher_command, training.label_command
+        for command in commands:
             assert f"    {command}\n" in card and command.startswith("distill ")
         assert f"annotated by {training.treebank.contributors}" in card
         for corpus in (*training.corpora, *config.segmenter_corpora):
@@ -54,6 +57,20 @@ def test_the_dutch_parsers_parse_dutch(name):
         ("kat", "NOUN", 3, "nsubj", "3:nsubj"),
         ("slapen", "VERB", 0, "root", "0:root"),
         (".", "PUNCT", 3, "punct", "3:punct"),
+    ]
+
+
+@pytest.mark.parametrize("name", ["de", "de-tiny"])
+def test_the_german_parsers_parse_german(name):
+    [sentence] = distill.load(name).parse("Die Katze hat den Hund gesehen.")
+    assert [(w.lemma, w.upos, w.head, w.deprel, w.deps) for w in sentence.words] == [
+        ("der", "DET", 2, "det", "_"),
+        ("Katze", "NOUN", 6, "nsubj", "_"),
+        ("haben", "AUX", 6, "aux", "_"),
+        ("der", "DET", 5, "det", "_"),
+        ("Hund", "NOUN", 6, "obj", "_"),
+        ("sehen", "VERB", 0, "root", "_"),
+        (".", "PUNCT", 6, "punct", "_"),
     ]
 
 
