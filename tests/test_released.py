@@ -80,8 +80,10 @@ def test_a_released_parser_keeps_its_published_scores(shared_data, tmp_path, nam
     gold = shared_data / "treebanks" / facts["treebank"] / f"{facts['treebank']}-ud-test.conllu.xz"
     predicted = tmp_path / "predicted.conllu"
     predicted.write_text("".join(s.to_conllu() for s in distill.parse(name, gold)), "utf-8")
-    for metric, value in distill.evaluate(gold, predicted).items():
-        assert abs(value - facts["scores"][metric]) < 0.15, metric  # processors round differently
+    scores = distill.evaluate(gold, predicted)
+    assert "LAS" in facts["scores"]  # a parser without enhanced graphs publishes no ELAS
+    for metric, published in facts["scores"].items():
+        assert abs(scores[metric] - published) < 0.15, metric  # processors round differently
 
 
 def test_every_public_name_exists():
