@@ -116,7 +116,8 @@ def test_curly_quotes_are_parsed_as_straight_ones_and_stay_as_given(name):
     text = CURLY[name[:2]]
     [curly], [plain] = load(name).parse(text), load(name).parse(straight(text))
     assert "".join(curly.forms) == text.replace(" ", "")
-    assert len({"„", "“", "”"}.intersection(curly.forms)) == 2
+    opening, closing = re.findall("[„“”]", text)
+    assert opening in curly.forms and closing in curly.forms
     assert list(map(straight, curly.forms)) == plain.forms
     assert analysis(curly) == analysis(plain)
 

@@ -81,7 +81,8 @@ def test_a_released_parser_keeps_its_published_scores(shared_data, tmp_path, nam
     predicted = tmp_path / "predicted.conllu"
     predicted.write_text("".join(s.to_conllu() for s in distill.parse(name, gold)), "utf-8")
     scores = distill.evaluate(gold, predicted)
-    assert "LAS" in facts["scores"]  # a parser without enhanced graphs publishes no ELAS
+    unpublished = scores.keys() - facts["scores"].keys()
+    assert unpublished == (set() if facts["graph"] else {"EULAS", "ELAS"})
     for metric, published in facts["scores"].items():
         assert abs(scores[metric] - published) < 0.15, metric  # processors round differently
 
