@@ -100,7 +100,9 @@ def inheritance(given: argparse.Namespace) -> None:
         torch.manual_seed(0)
         model = builder.with_random_weights(recipe)
         if fitter := fitters[form]:
-            fitter(model.network, builder.view(recipe, model, _INHERITANCE_WORDS)).fit()
+            fitter(
+                model.network, builder.view(recipe, model, builder.teacher, _INHERITANCE_WORDS)
+            ).fit()
         before = accuracy(model.parser(), gold.dev)["LAS"]
         with tempfile.TemporaryDirectory() as folder:
             options = {"cache": cache, "state_width": Labeller(teacher).state_width, "seed": 0}

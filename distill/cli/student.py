@@ -24,6 +24,10 @@ def command(
         str | None,
         Option(metavar="MODEL", help="A parser, student, run or trial to go on from."),
     ] = None,
+    shape: Annotated[
+        str | None,
+        Option(metavar="RECIPE", help="Shrink the --start model to this recipe's shape."),
+    ] = None,
     threads: options.Threads = None,
 ) -> None:
     """Distill a student, from cached --labels or beside its teacher on a --corpus.
@@ -47,4 +51,5 @@ def command(
         encoding=encoding,
         threads=threads,
         start=start,
+        shape=shape,
     )

@@ -8,17 +8,14 @@ from pathlib import Path
 import torch
 from torch.nn import functional
 
-from distill.base.progress import activity
 from distill.data.language import is_other_language_than_model, texts_of
 from distill.data.student_lexicon import student_lexicon
 from distill.data.treebank import Treebank
-from distill.distilling.narrowing import narrowed
 from distill.distilling.student_data import StudentData
-from distill.formats.folders import ModelConfig, read_config, segmenter_files
+from distill.formats.folders import EncoderShape, ModelConfig, read_config, segmenter_files
 from distill.formats.recipes import LEARNING_RATES, StudentRecipe
 from distill.formats.starts import Start
 from distill.model.checkpoint import Checkpoint, copy_segmenter
-from distill.model.network import Network
 from distill.model.reopening import reopen, with_classes
 from distill.model.ridge import ridge
 from distill.runtime.enhanced.templates import GRAPH_TASK
@@ -31,7 +28,6 @@ from distill.training.loss import LayerLoss, layers_at_thirds
 from distill.training.segmenter.training import segmenting_merit
 from distill.training.targets import STATE_SCALE, Example
 from distill.training.workspace import Workspace
-from distill.ud.samples import sample_of
 from distill.ud.sentence import Sentence
 
 logger = logging.getLogger(__name__)
@@ -52,14 +48,18 @@ def is_foreign(sentences: Sequence[Sentence], model: Path) -> bool:
 
 
 def continued_student(
-    start: Start, recipe: StudentRecipe, data: StudentData, teacher: Checkpoint, work: Workspace
+    start: Start,
+    earlier: Checkpoint,
+    recipe: StudentRecipe,
+    data: StudentData,
+    teacher: Checkpoint,
+    work: Workspace,
 ) -> Checkpoint:
-    """The start's shape, vocabulary and weights, with the teacher's tasks, on the teacher's device.
+    """`earlier`, which is the start model in the recipe's shape, with the teacher's tasks.
 
     The teacher's classes come first and in its order, so that its cached labels stay valid.
     The folder gets the better of the two models' segmenters.
     """
-    earlier = reopen(start.folder, teacher.network.device)
     is_beginning = work.ranks.is_leader and not work.is_resuming
     if is_beginning:
         for name in segmenter_files(work.folder):  # an earlier try may have left another kind
@@ -70,37 +70,29 @@ def continued_student(
             logger.warning(message, ", ".join(lost), start.name)
     work.ranks.wait()
 
-    config = _config(start, recipe, data, teacher.config)
+    config = _config(start, earlier.config.encoder, recipe, data, teacher.config)
     config.segmenter_corpora = _segmenter_corpora(work.folder, start, teacher)
-    network = earlier.network
-    if _is_narrower(config, earlier.config):
-        network = _narrowed(earlier, config, data.treebank)
-    network = with_classes(network, earlier.config.labels, config)
+    network = with_classes(earlier.network, earlier.config.labels, config)
     lexicon = student_lexicon(teacher.folder, start.folder).with_word_list_from(work.folder)
     return Checkpoint(work.folder, config, network, earlier.splitter, lexicon)
 
 
-def _is_narrower(config: ModelConfig, start: ModelConfig) -> bool:
-    return config.encoder != start.encoder or config.head.label_scorer != start.head.label_scorer
-
-
-@activity("student: narrowing the model that it starts from")
-def _narrowed(earlier: Checkpoint, config: ModelConfig, treebank: Treebank) -> Network:
-    sample = [sentence.forms for sentence in sample_of(treebank.train, _FITTED_WORDS)]
-    batches = [earlier.network.tensors(batch) for _, batch in earlier.batches(sample)]
-    shapes = earlier.config.model_copy(update={"encoder": config.encoder, "head": config.head})
-    return narrowed(earlier.network, shapes, batches)
+def is_reshaped(config: ModelConfig, start: ModelConfig) -> bool:
+    unused = set() if GRAPH_TASK in start.labels else {"graph_arc_width", "graph_label_width"}
+    if config.head.model_dump(exclude=unused) != start.head.model_dump(exclude=unused):
+        return True
+    mixes = config.recipe["mix_layers"]
+    return config.encoder != start.encoder or mixes != start.recipe.get("mix_layers", mixes)
 
 
 def _config(
-    start: Start, recipe: StudentRecipe, data: StudentData, teacher: ModelConfig
+    start: Start,
+    shape: EncoderShape,
+    recipe: StudentRecipe,
+    data: StudentData,
+    teacher: ModelConfig,
 ) -> ModelConfig:
     earlier = start.config
-    head = earlier.head.model_copy(update={"label_scorer": recipe.label_scorer})
-    feed_forward = {"inner": recipe.inner, "activation": recipe.activation}
-    if GRAPH_TASK not in earlier.labels:
-        widths = {"graph_arc_width", "graph_label_width"}
-        head = head.model_copy(update=recipe.model_dump(include=widths))
     labels = {
         task: with_new_classes(classes, earlier.labels.get(task, ()))
         for task, classes in teacher.labels.items()
@@ -109,8 +101,8 @@ def _config(
     has_same_dev = earlier.treebank.fingerprint == treebank.fingerprint
     changes = {
         "kind": "student",
-        "encoder": earlier.encoder.model_copy(update=feed_forward),
-        "head": head,
+        "encoder": shape,
+        "head": recipe.head_shape(),
         "labels": labels,
         "recipe": recipe.model_dump(),
         "treebank": treebank,
@@ -191,7 +183,7 @@ def return_to_start_if_better(model: Checkpoint, start: Start, treebank: Treeban
     """Give the model its start's weights again, if those are better on dev. Returns whether."""
     if not model.config.labels.keys() <= start.config.labels.keys():
         return False  # the start knows nothing of some task
-    if _is_narrower(model.config, start.config):
+    if is_reshaped(model.config, start.config):
         return False  # speed was asked for, and may cost accuracy
     earlier = reopen(start.folder, model.network.device)
     if not is_worse_on_dev(model.parser(), earlier.parser(), treebank, place=model.folder):

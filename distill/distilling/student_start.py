@@ -10,11 +10,10 @@ from pathlib import Path
 
 import torch
 
-from distill.base.clock import Clock
 from distill.base.errors import InputError
 from distill.base.progress import activity
 from distill.data.student_lexicon import student_lexicon
-from distill.distilling.continuing import continued_student
+from distill.distilling.continuing import continued_student, is_reshaped
 from distill.distilling.inheritance.inherit import can_inherit, inherit_from
 from distill.distilling.inheritance.view import TeacherView
 from distill.distilling.student_data import StudentData
@@ -43,12 +42,14 @@ _INHERITANCE_SHARE = 0.06  # of a student's time
 FEWEST_INHERITANCE_WORDS, _MOST_INHERITANCE_WORDS = 2000, 8000
 _KEPT_VIEWS = 3  # of XLM-R base, each takes about 300 MiB
 
+_VocabularyKey = tuple[str, str, int]  # the identity of its source, its kind and its size
+
 
 def student_shape(recipe: StudentRecipe, teacher: EncoderShape) -> EncoderShape:
     """The recipe's shape under this teacher, or an error that says why it cannot be."""
-    if not recipe.heads and recipe.hidden % teacher.head_size:
+    if not recipe.heads and recipe.attention_width % teacher.head_size:
         raise InputError(
-            f"hidden = {recipe.hidden} is no multiple of the teacher's head size, "
+            f"{recipe.attention_setting} is no multiple of the teacher's head size, "
             f"{teacher.head_size}; change it, or set heads"
         )
     return EncoderShape(
@@ -59,7 +60,8 @@ def student_shape(recipe: StudentRecipe, teacher: EncoderShape) -> EncoderShape:
         inner=recipe.inner,
         layers=recipe.layers,
         groups=recipe.groups,
-        heads=recipe.heads or recipe.hidden // teacher.head_size,
+        attention=0 if recipe.attention == recipe.hidden else recipe.attention,
+        heads=recipe.heads or recipe.attention_width // teacher.head_size,
         activation=recipe.activation,
         piece_layers=min(recipe.piece_layers, recipe.layers),
         window=min(_WINDOW, teacher.window),
@@ -83,9 +85,9 @@ class StudentBuilder:
     cache: LabelCache
     seed: int
     command: str  # for the card
-    inheritance_words: int | None = None  # by default, as many as a student's time affords
-    _vocabularies: dict[tuple[str, int], PieceSplitter] = field(default_factory=dict)
-    _views: dict[tuple[str, int], TeacherView] = field(default_factory=dict)
+    inheritance_words: int | None = None  # of the teacher; by default, as many as time affords
+    _vocabularies: dict[_VocabularyKey, PieceSplitter] = field(default_factory=dict)
+    _views: dict[_VocabularyKey, TeacherView] = field(default_factory=dict)
 
     def build(
         self, recipe: StudentRecipe, work: Workspace, source: Path | Start | None
@@ -98,7 +100,8 @@ class StudentBuilder:
         if source is None:
             model = self._from_teacher(recipe, work)
         elif isinstance(source, Start):
-            model = continued_student(source, recipe, self.data, self.teacher, work)
+            earlier = self._from_start(source, recipe, work)
+            model = continued_student(source, earlier, recipe, self.data, self.teacher, work)
         else:
             _give_segmenter(work, source)
             model = replace(reopen(source, self.teacher.network.device), folder=work.folder)
@@ -111,22 +114,32 @@ class StudentBuilder:
 
     def with_random_weights(self, recipe: StudentRecipe) -> Checkpoint:
         """On the CPU. Its folder is the teacher's, from which an export takes the segmenter."""
-        return self._blank(recipe, self.teacher.folder, self._vocabulary(recipe))
+        return self._blank(recipe, self.teacher.folder, self._vocabulary(recipe, self.teacher))
 
     @cached_property
     def lexicon(self) -> Lexicon:
         return student_lexicon(self.teacher.folder)
 
     def _from_teacher(self, recipe: StudentRecipe, work: Workspace) -> Checkpoint:
-        """Its weights stay random where the loop replaces them: by saved ones, or the leader's."""
-        is_beginning = work.ranks.is_leader and not work.is_resuming
-        if is_beginning:
-            self._vocabulary(recipe).save(work.folder / TOKENIZER)
+        splitter = self._stored_vocabulary(recipe, self.teacher, work)
         _give_segmenter(work, self.teacher.folder)
-        model = self._blank(recipe, work.folder, PieceSplitter.load(work.folder / TOKENIZER))
+        model = self._blank(recipe, work.folder, splitter)
         model.network.to(self.teacher.network.device)
-        if recipe.inherit and is_beginning:
-            self._inherit_if_possible(recipe, model, work.clock)
+        if recipe.inherit:
+            self._inherit(recipe, model, self.teacher, work)
+        return model
+
+    def _from_start(self, start: Start, recipe: StudentRecipe, work: Workspace) -> Checkpoint:
+        """The start model in the recipe's shape, still with its own tasks."""
+        earlier = reopen(start.folder, self.teacher.network.device)
+        splitter = earlier.splitter
+        if recipe.vocab < earlier.config.encoder.vocab:
+            splitter = self._stored_vocabulary(recipe, earlier, work)
+        model = blank_student(work.folder, recipe, earlier, splitter)
+        if not is_reshaped(model.config, earlier.config):
+            return earlier
+        model.network.to(earlier.network.device)
+        self._inherit(recipe, model, earlier, work)
         return model
 
     def _blank(self, recipe: StudentRecipe, folder: Path, splitter: PieceSplitter) -> Checkpoint:
@@ -136,10 +149,19 @@ class StudentBuilder:
         model.config.treebank = treebank_record(data.treebank, split=data.split, seed=split_seed)
         return model
 
-    def _vocabulary(self, recipe: StudentRecipe) -> PieceSplitter:
-        key = recipe.vocabulary, recipe.vocab
+    def _stored_vocabulary(
+        self, recipe: StudentRecipe, source: Checkpoint, work: Workspace
+    ) -> PieceSplitter:
+        """It is chosen once, since there may be more text when the training resumes."""
+        if _is_beginning(work):
+            self._vocabulary(recipe, source).save(work.folder / TOKENIZER)
+        work.ranks.wait()
+        return PieceSplitter.load(work.folder / TOKENIZER)
+
+    def _vocabulary(self, recipe: StudentRecipe, source: Checkpoint) -> PieceSplitter:
+        key = source.config.identity, recipe.vocabulary, recipe.vocab
         if key not in self._vocabularies:
-            self._vocabularies[key] = _build_vocabulary(recipe, self.teacher, self._form_counts)
+            self._vocabularies[key] = _build_vocabulary(recipe, source, self._form_counts)
         return self._vocabularies[key]
 
     @cached_property
@@ -149,8 +171,13 @@ class StudentBuilder:
         cached = islice(cache.sentences(cache.text_source, data.held_out), _VOCABULARY_SENTENCES)
         return Counter(chain.from_iterable(chain(train, cached, _live_sample(data, self.teacher))))
 
-    def _inherit_if_possible(self, recipe: StudentRecipe, model: Checkpoint, clock: Clock) -> None:
-        shape, device = self.teacher.config.encoder, self.teacher.network.device
+    def _inherit(
+        self, recipe: StudentRecipe, model: Checkpoint, source: Checkpoint, work: Workspace
+    ) -> None:
+        """Its weights stay random where the loop replaces them: by saved ones, or the leader's."""
+        if not _is_beginning(work):
+            return
+        shape, device = source.config.encoder, source.network.device
         if not can_inherit(model.config.encoder, shape):
             logger.warning(
                 "The student starts at random: to inherit, it needs a `hidden` of at most %d, and "
@@ -159,29 +186,34 @@ class StudentBuilder:
                 shape.embedding,
             )
             return
-        n_words: float | None = self.inheritance_words
-        if n_words is None:
-            affordable = _INHERITANCE_SHARE * clock.left / forward_seconds(shape, device, 1)
-            n_words = min(max(affordable, FEWEST_INHERITANCE_WORDS), _MOST_INHERITANCE_WORDS)
-        with activity("student: inheriting the teacher's weights"):
-            inherit_from(model.network, self.view(recipe, model, n_words))
+        affordable = _INHERITANCE_SHARE * work.clock.left / forward_seconds(shape, device, 1)
+        n_words = min(max(affordable, FEWEST_INHERITANCE_WORDS), _MOST_INHERITANCE_WORDS)
+        if source is self.teacher:
+            n_words = self.inheritance_words or n_words
+        whose = "the teacher's" if source is self.teacher else "the start model's"
+        with activity(f"student: inheriting {whose} weights"):
+            inherit_from(model.network, self.view(recipe, model, source, n_words))
 
-    def view(self, recipe: StudentRecipe, model: Checkpoint, n_words: float) -> TeacherView:
-        """The teacher in this student's vocabulary. Those that were last used are kept."""
-        key = recipe.vocabulary, recipe.vocab
+    def view(
+        self, recipe: StudentRecipe, model: Checkpoint, source: Checkpoint, n_words: float
+    ) -> TeacherView:
+        """The source in this student's vocabulary. Those that were last used are kept."""
+        key = source.config.identity, recipe.vocabulary, recipe.vocab
         view = self._views.pop(key, None)
         if view is None:
             if len(self._views) == _KEPT_VIEWS:
                 del self._views[next(iter(self._views))]
-            spellings = spell_pieces(model.splitter.tokenizer, self.teacher.splitter.tokenizer)
+            spellings = spell_pieces(model.splitter.tokenizer, source.splitter.tokenizer)
             sentences = sample_of(self.data.treebank.sampled, n_words)
             sample = [sentence.forms for sentence in sentences]
             batches = [model.network.tensors(batch) for _, batch in model.batches(sample)]
-            view = TeacherView(
-                self.teacher.network, spellings, batches, end_piece=self.teacher.splitter.end
-            )
+            view = TeacherView(source.network, spellings, batches, end_piece=source.splitter.end)
         self._views[key] = view
         return view
+
+
+def _is_beginning(work: Workspace) -> bool:
+    return work.ranks.is_leader and not work.is_resuming
 
 
 def _give_segmenter(work: Workspace, source: Path) -> None:

@@ -5,8 +5,9 @@ With workers, this process cuts the files into chunks (`chunks.py`), an executor
 """
 
 import logging
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby
@@ -15,11 +16,12 @@ from typing import Literal, Protocol
 
 from distill.base.cores import available_cores
 from distill.base.errors import InputError
-from distill.base.pauses import Pause
+from distill.base.pauses import PAUSE, Pause
 from distill.base.signals import sigterm_as_interrupt
-from distill.files.chunks import cut_files
-from distill.files.executors import WORKERS_PER_GPU, Executor, run_in_order
+from distill.files.chunks import Chunk, cut_files, in_tasks
+from distill.files.executors import WORKERS_PER_GPU, Executor, Task, run_in_order
 from distill.files.naming import SentenceNamer
+from distill.files.opening import Opener
 from distill.files.output_formats import ResultForm
 from distill.files.parse import parse_with_pauses
 from distill.files.process_pool import ProcessPool
@@ -28,6 +30,7 @@ from distill.files.source import ReadOptions
 from distill.files.worker import ChunkResult, Parsed, ParserSpec, parse_chunks
 from distill.formats.folders import CONFIG, MODEL_FILES
 from distill.formats.older.folders import has_udpipe_segmenter
+from distill.runtime.onnx_backend import OnnxBackend
 from distill.runtime.parser import Parser
 from distill.ud.samples import starts_paragraph
 from distill.ud.sentence import Sentence
@@ -35,6 +38,8 @@ from distill.ud.sentence import Sentence
 logger = logging.getLogger(__name__)
 
 EngineName = Literal["local", "ray"]
+
+LARGE_INPUT = 2**19  # characters of text; for less, starting the workers takes what they save
 
 
 @dataclass(frozen=True)
@@ -55,41 +60,78 @@ class Engine(Protocol):
 @contextmanager
 def start_engine(name: EngineName, work: Work, paths: Sequence[str | Path]) -> Iterator[Engine]:
     """The results of `paths` must be asked for in this order, since workers parse ahead."""
-    if name == "local":
-        yield _LocalEngine(work)
+    opener = Opener(work.options)
+    if name == "local" and not (
+        _can_use_workers(work.parser) and opener.have_at_least(paths, LARGE_INPUT)
+    ):
+        yield _LocalEngine(work, opener)
         return
     spec = ParserSpec.of(work.parser)
     # UDPipe's boundaries depend on where its window starts, so its text cannot be cut.
     cuts_text = not has_udpipe_segmenter(spec.folder)
-    tasks = (
-        partial(parse_chunks, chunks, spec, work.form, work.options.keep)
-        for chunks in cut_files(paths, work.parser, work.options, work.on_error, cuts_text)
-    )
-    with sigterm_as_interrupt(), _start_executor(spec) as executor:
-        yield _WorkerEngine(chain.from_iterable(run_in_order(executor, tasks)), work.form)
+    chunks = cut_files(paths, work.parser, opener, work.on_error, cuts_text)
+    parse = partial(parse_chunks, spec=spec, form=work.form, keep=work.options.keep)
+    with _start_executor(name, spec) as executor:
+        yield _WorkerEngine(_results(chunks, parse, executor), work.form)
 
 
-def _start_executor(spec: ParserSpec) -> AbstractContextManager[Executor]:
+def _can_use_workers(parser: Parser) -> bool:
+    """A network on torch would take each of them seconds to load, and much memory."""
+    has_interpreter = bool(sys.executable) and not hasattr(sys, "frozen")
+    is_exported = parser.backend_name == OnnxBackend.name
+    return has_interpreter and is_exported and parser.n_threads > 1 and parser.can_reload()
+
+
+@contextmanager
+def _start_executor(name: EngineName, spec: ParserSpec) -> Iterator[Executor]:
     max_workers, device = spec.settings["threads"], spec.settings["device"]
-    if has_cluster():
+    if name == "ray" and has_cluster():
         files = [spec.folder / name for name in (CONFIG, *MODEL_FILES)]
         contents = {path.name: path.read_bytes() for path in files if path.exists()}
-        return ray_executor(contents, max_workers=max_workers, on_gpus=device == "cuda")
+        on_cluster = ray_executor(contents, max_workers=max_workers, on_gpus=device == "cuda")
+        with sigterm_as_interrupt(), on_cluster as executor:
+            yield executor
+        return
     n_workers = max_workers or available_cores()
-    return closing(ProcessPool(n_workers if device == "cpu" else min(n_workers, WORKERS_PER_GPU)))
+    with closing(
+        ProcessPool(n_workers if device == "cpu" else min(n_workers, WORKERS_PER_GPU))
+    ) as pool:
+        yield pool
+
+
+def _results(
+    chunks: Iterator[tuple[int, Chunk | Pause]], parse: Task, executor: Executor
+) -> Iterator[ChunkResult]:
+    """At a pause, the results of all chunks before it have been yielded."""
+    pauses: list[int] = []  # the number of the file that has just paused
+
+    def until_pause() -> Iterator[tuple[int, Chunk]]:
+        for file_number, chunk in chunks:
+            if isinstance(chunk, Pause):
+                pauses.append(file_number)
+                return
+            yield file_number, chunk
+
+    while True:
+        tasks = (partial(parse, task) for task in in_tasks(until_pause(), executor.n_workers))
+        yield from chain.from_iterable(run_in_order(executor, tasks))
+        if not pauses:
+            return
+        yield ChunkResult(pauses.pop(), [PAUSE], [], is_running_text=False)
 
 
 class _LocalEngine:
-    """Streams without chunks, so that a pipe is answered at once."""
+    """Streams without chunks, on the parser's own threads."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: Work, opener: Opener) -> None:
         self._work = work
+        self._opener = opener
 
     def results(
         self, paths: Sequence[str | Path], on_error: Callable[[InputError], None], id_prefix: str
     ) -> Iterator[str | Pause]:
         work = self._work
-        for item in parse_with_pauses(work.parser, paths, work.options, on_error, id_prefix):
+        for item in parse_with_pauses(work.parser, paths, self._opener, on_error, id_prefix):
             yield item if isinstance(item, Pause) else work.form.text_of(item)
 
 
@@ -102,11 +144,16 @@ class _WorkerEngine:
 
     def results(
         self, paths: Sequence[str | Path], on_error: Callable[[InputError], None], id_prefix: str
-    ) -> Iterator[str]:
+    ) -> Iterator[str | Pause]:
         # A chunk's last sentence waits until the next one shows whether a paragraph ends there.
         waiting = waiting_at_paragraph_end = ""
         try:
-            for heading, parsed in self._named(paths, on_error, id_prefix):
+            for item in self._named(paths, on_error, id_prefix):
+                if isinstance(item, Pause):
+                    yield from (waiting, item) if waiting else (item,)
+                    waiting = ""
+                    continue
+                heading, parsed = item
                 if waiting:
                     yield waiting_at_paragraph_end if starts_paragraph(heading) else waiting
                     waiting = ""
@@ -127,16 +174,19 @@ class _WorkerEngine:
 
     def _named(
         self, paths: Sequence[str | Path], on_error: Callable[[InputError], None], id_prefix: str
-    ) -> Iterator[tuple[Sentence, Parsed]]:
+    ) -> Iterator[tuple[Sentence, Parsed] | Pause]:
         """Each result with its heading: a sentence that has an id and a document, but no words."""
         with closing(SentenceNamer(paths, id_prefix)) as namer:
             for _ in namer.files():
                 for parsed in self._next_file(on_error):
+                    if isinstance(parsed, Pause):
+                        yield parsed
+                        continue
                     heading = Sentence([], parsed.comments)
                     namer.name(heading)
                     yield heading, parsed
 
-    def _next_file(self, on_error: Callable[[InputError], None]) -> Iterator[Parsed]:
+    def _next_file(self, on_error: Callable[[InputError], None]) -> Iterator[Parsed | Pause]:
         _, results = next(self._files)
         has_warned = False
         for result in results:

@@ -44,14 +44,12 @@ def _result_of(future: Future[Any]) -> Any:
 def wait_for_any(futures: Iterable[Future[Any]]) -> None:
     if not wait(futures, TIMEOUT_SECONDS, "FIRST_COMPLETED").done:
         raise InputError(
-            f"a task has not finished in {TIMEOUT_SECONDS // 60} minutes; the cluster is busy, "
-            "or workers keep running out of memory: try a lower --threads or --max-words",
-            "--engine ray",
+            f"a task has not finished in {TIMEOUT_SECONDS // 60} minutes; the machines are busy, "
+            "or workers keep running out of memory: try a lower --threads or --max-words"
         )
 
 
 def workers_keep_dying() -> InputError:
     return InputError(
-        "workers keep dying, probably for lack of memory; try a lower --threads or --max-words",
-        "--engine ray",
+        "workers keep dying, probably for lack of memory; try a lower --threads or --max-words"
     )

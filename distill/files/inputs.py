@@ -6,8 +6,8 @@ from itertools import groupby, repeat
 from typing import cast
 
 from distill.base.errors import InputError
-from distill.base.pauses import PAUSE, Pause, is_terminal, with_pauses
-from distill.files.items import Block, Item, count_characters, read_items
+from distill.base.pauses import PAUSE, Pause, is_terminal
+from distill.files.items import Block, Item, read_items
 from distill.files.naming import start_document
 from distill.files.records import Record
 from distill.files.source import Source
@@ -31,8 +31,7 @@ def read_sentences(
         yield from _from_running_text(source, segmenter, max_words)
         return
     reader = ItemReader(source.kind, source.name, source.keep, max_words)
-    items = read_items(source, max_words)
-    arriving = with_pauses(items, count_characters) if source.can_pause else items
+    arriving = read_items(source, max_words)
     for is_pause, between_pauses in groupby(arriving, key=lambda item: item is PAUSE):
         if is_pause:
             yield PAUSE
@@ -48,11 +47,9 @@ def _from_running_text(
     source: Source, segmenter: Segmenter, max_words: int
 ) -> Iterator[Sentence | Pause]:
     stream = segmenter.stream(max_words=max_words)
-    lines = source.lines()
-    arriving = with_pauses(lines, lambda line: len(line[1])) if source.can_pause else lines
     is_typed = is_terminal(source.path)
     try:
-        for item in arriving:
+        for item in source.arriving_lines():
             if isinstance(item, Pause):
                 yield from stream.pause()
                 yield item

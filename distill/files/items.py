@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from distill.base.errors import InputError
 from distill.base.files import has_bad_bytes
+from distill.base.pauses import Pause, with_pauses
 from distill.files.kinds import RECORD_KINDS
 from distill.files.records import Record
 from distill.files.source import Source
@@ -30,13 +31,16 @@ class Block(NamedTuple):
 Item = Record | Block | InputError  # a line is a record without an id
 
 
-def read_items(source: Source, max_words: int) -> Iterator[Item]:
-    """The items of any kind of source but running text."""
+def read_items(source: Source, max_words: int) -> Iterator[Item | Pause]:
+    """The items of any kind of source but running text, with a pause wherever a pipe is idle."""
+    items: Iterator[Item]
     if source.kind in RECORD_KINDS:
-        return source.records_to_parse()
-    if source.kind == "conllu":
-        return _blocks(source, max_words)
-    return _lines(source)
+        items = source.records_to_parse()
+    elif source.kind == "conllu":
+        items = _blocks(source, max_words)
+    else:
+        items = _lines(source)
+    return with_pauses(items, count_characters) if source.can_pause else items
 
 
 def count_characters(item: Item) -> int:

@@ -11,8 +11,9 @@ from distill.base.errors import InputError, OnError, UnreadableFileError, error_
 from distill.base.pauses import PAUSE, Pause, can_pause
 from distill.files.inputs import read_sentences
 from distill.files.naming import SentenceNamer
+from distill.files.opening import Opener
 from distill.files.records import Columns
-from distill.files.source import ReadOptions, Source, check_exists, check_start
+from distill.files.source import ReadOptions, check_exists, check_start
 from distill.runtime.kept import Keep, kept_columns
 from distill.runtime.load import load
 from distill.runtime.parser import Parser
@@ -60,7 +61,8 @@ def parse(
     check_sources(paths, options, handler)
     parser = model if isinstance(model, Parser) else load(model)
     parsed = failing_if_all_skipped(
-        lambda on_error: parse_with_pauses(parser, paths, options, on_error, id_prefix), handler
+        lambda on_error: parse_with_pauses(parser, paths, Opener(options), on_error, id_prefix),
+        handler,
     )
     return (item for item in parsed if isinstance(item, Sentence))
 
@@ -104,24 +106,24 @@ def check_sources(
 def parse_with_pauses(
     parser: Parser,
     paths: Sequence[str | Path],
-    options: ReadOptions,
+    opener: Opener,
     on_error: Callable[[InputError], None],
     id_prefix: str = "",
 ) -> Iterator[Sentence | Pause]:
     """The annotated sentences. At a pause, all that were read before it have been yielded."""
-    items = _read_files(parser, paths, options, on_error, id_prefix)
+    items = _read_files(parser, paths, opener, on_error, id_prefix)
     for is_pause, between_pauses in groupby(items, key=lambda item: item is PAUSE):
         if is_pause:
             yield PAUSE
         else:
             sentences = (item for item in between_pauses if isinstance(item, Sentence))
-            yield from parser.annotate(sentences, keep=options.keep)
+            yield from parser.annotate(sentences, keep=opener.options.keep)
 
 
 def _read_files(
     parser: Parser,
     paths: Sequence[str | Path],
-    options: ReadOptions,
+    opener: Opener,
     on_error: Callable[[InputError], None],
     id_prefix: str,
 ) -> Iterator[Sentence | Pause]:
@@ -130,7 +132,7 @@ def _read_files(
             if can_pause(path):
                 yield PAUSE  # even its first line may take long to arrive
             try:
-                source = Source(path, options, on_error)
+                source = opener.open(path, on_error)
                 for item in read_sentences(source, parser.segmenter, parser.max_words):
                     if isinstance(item, Sentence):
                         namer.name(item)

@@ -73,10 +73,10 @@ def parse_files(
             same inputs. An input or a read-only file is never replaced.
         on_error: As for `parse`. A file that cannot be read to its end, or whose every record is
             skipped, gets no result of its own. If that leaves no result, an error is raised.
-        engine: local, or ray for the same results from worker processes: on the Ray cluster that
-            this program has joined, on the one in RAY_ADDRESS, or else on this machine. The
-            parser's `threads` is then the most workers that run at once. While a cluster parses,
-            whatever else is printed goes to standard error.
+        engine: local gives large input to worker processes on this machine. ray gives any input
+            to the Ray cluster that this program has joined, to the one in RAY_ADDRESS, or else
+            to such workers. The parser's `threads` is the most workers that run at once. While a
+            cluster parses, whatever else is printed goes to standard error.
         keep: Columns of CoNLL-U input whose values stay, as for `parse`.
         confidence: Write it into CoNLL-U, for words and sentences. Other outputs always have it.
 

@@ -102,12 +102,27 @@ class PassageCutter:
                 continue
             context_start, stop = cut
             yield Passage(text[: self._probe_start + _PROBE], self._offset, self._start, stop)
-            self._parts = [text[context_start:]]
-            self._n_characters -= context_start
-            self._offset += context_start
-            self._start = stop - context_start
-            self._probe_start = self._start + self._size
-            self._max_size = 8 * self._size
+            self._move_on(text, context_start, stop)
+
+    def pause(self) -> Iterator[Passage]:
+        """A passage of the sentences that are finished, while no more text comes."""
+        text = "".join(self._parts)
+        stream = self._parser.segmenter.stream(max_words=self._parser.max_words)
+        with without_warnings("distill.runtime.segmenting"):
+            finished = [*stream.feed(text[self._start :]), *stream.pause()]
+        if finished:
+            unfinished = text[self._start + (finished[-1].end or 0) :].lstrip()
+            stop = len(text) - len(unfinished)
+            yield Passage(text, self._offset, self._start, stop)
+            self._move_on(text, max(0, stop - _CONTEXT), stop)
+
+    def _move_on(self, text: str, context_start: int, start: int) -> None:
+        self._parts = [text[context_start:]]
+        self._n_characters -= context_start
+        self._offset += context_start
+        self._start = start - context_start
+        self._probe_start = self._start + self._size
+        self._max_size = 8 * self._size
 
     def rest(self) -> Passage:
         return Passage("".join(self._parts), self._offset, self._start, self._n_characters)

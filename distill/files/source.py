@@ -104,6 +104,20 @@ class Source:
         self._lines = chain(head, (line for line in rest if isinstance(line, str)))
         return head
 
+    def look_ahead(self, at_most: int) -> int:
+        """How many characters a pipe sends before it is idle. They are still to be read."""
+        arriving = with_pauses(self._lines, len)
+        lines: list[str] = []
+        self._lines = chain(lines, (line for line in arriving if isinstance(line, str)))
+        n_characters = 0
+        try:
+            while n_characters < at_most and isinstance(line := next(arriving, None), str):
+                lines.append(line)
+                n_characters += len(line) + 1
+        except InputError as error:
+            self._lines = _then_failing(lines, error)
+        return n_characters
+
     def report(self, cause: str, line: int | None) -> None:
         self.on_error(InputError(cause, self.name, line))
 
@@ -117,6 +131,11 @@ class Source:
     def lines(self) -> Iterator[NumberedLine]:
         """The lines with their numbers. The caller must look for bad bytes."""
         return enumerate(self._lines, 1)
+
+    def arriving_lines(self) -> Iterator[NumberedLine | Pause]:
+        """The same, with a pause wherever a pipe is idle."""
+        lines = self.lines()
+        return with_pauses(lines, lambda line: len(line[1])) if self.can_pause else lines
 
     def plain_lines(self) -> Iterator[str]:
         """The lines that could be decoded."""
@@ -178,6 +197,11 @@ class Source:
                 yield record_of(row, columns, number)
             except InputError as error:
                 yield InputError(error.cause, self.name, number)
+
+
+def _then_failing(lines: list[str], error: InputError) -> Iterator[str]:
+    yield from lines
+    raise error
 
 
 def check_exists(path: str | Path) -> None:

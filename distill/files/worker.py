@@ -2,13 +2,14 @@
 
 import logging
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from distill.base.errors import InputError
+from distill.base.pauses import Pause
 from distill.files.chunks import Chunk, Items
 from distill.files.output_formats import ResultForm
 from distill.files.passages import Passage, shift_offsets
@@ -31,7 +32,7 @@ class Parsed(NamedTuple):
 
 class ChunkResult(NamedTuple):
     file_number: int
-    items: list[Parsed | InputError]
+    items: Sequence[Parsed | InputError | Pause]
     warnings: list[str]
     is_running_text: bool
 

@@ -112,10 +112,15 @@ class EncoderShape(BaseModel, frozen=True):
     norm_epsilon: float = 1e-5
     word_vector: Literal["ends", "first"] = "ends"  # which of its pieces stand for a word
     n_parameters: int | None = None  # where the other fields do not give their number
+    attention: int = 0  # the width of all heads together, where it is not `hidden`
+
+    @property
+    def attention_width(self) -> int:
+        return self.attention or self.hidden
 
     @property
     def head_size(self) -> int:
-        return self.hidden // self.heads
+        return self.attention_width // self.heads
 
 
 class PretrainedSource(BaseModel, frozen=True):

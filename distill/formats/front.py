@@ -11,7 +11,7 @@ from distill.formats.folders import Stored
 FRONT = "front.json"
 SWEEP_RECORD = "sweep.json"
 
-_SHAPE_KEYS = ("vocab", "embedding", "hidden", "inner", "layers", "groups")
+_SHAPE_KEYS = ("vocab", "embedding", "hidden", "inner", "layers", "groups", "attention")
 
 
 class CurvePoint(BaseModel):
@@ -60,7 +60,8 @@ class FrontTrial(BaseModel):
         """Such as `v=12000 e=96 h=256 i=768 l=3 g=3`, in the symbols of `distill size`."""
         if self.recipe is None:
             return ""
-        return " ".join(f"{key[0]}={self.recipe[key]}" for key in _SHAPE_KEYS)
+        stated = [key for key in _SHAPE_KEYS if self.recipe.get(key)]
+        return " ".join(f"{key[0]}={self.recipe[key]}" for key in stated)
 
 
 class Reference(BaseModel):

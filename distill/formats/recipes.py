@@ -18,12 +18,14 @@ from distill.formats.resources import recipe_names, shipped_folder
 
 RECIPE_FORMAT = 2
 LEARNING_RATES = ("learning_rate", "head_learning_rate", "embedding_learning_rate")
-# The keys that cannot change once a student has weights.
+# The keys that training alone cannot change.
 SHAPE_KEYS = frozenset(
     {*EncoderShape.model_fields, *HeadShape.model_fields, "vocabulary", "mix_layers", "inherit"}
 )
-# Those of them that `student --start` may change, to make the model smaller or faster.
-NARROWING_KEYS = frozenset({"inner", "activation", "label_scorer"})
+# Of those, a student that starts from another cannot change these,
+_KEPT_KEYS = frozenset({"vocabulary", "inherit"})
+# and can only lower these.
+_WIDTH_KEYS = ("hidden", "embedding", *(key for key in HeadShape.model_fields if "width" in key))
 _MIN_VOCAB = 100
 
 Settings = Mapping[str, Any]
@@ -96,12 +98,12 @@ class Recipe(BaseModel):
 
         Work that has `begun` keeps the shipped values that it began with. So the result differs
         from `begun` only where the user has changed something. `start` has the values of the
-        start model: its shape holds unless `settings` narrow it, and its other values
+        start model: its shape holds unless `settings` change it, and its other values
         replace the default's.
         """
         settings = dict(settings or {})
         if start:
-            refuse_shape_keys(settings.keys() - NARROWING_KEYS)
+            refuse_shape_keys(settings.keys() & _KEPT_KEYS)
         path = _find(recipe, cls.folder)
         written = read_toml(path)
 
@@ -129,13 +131,14 @@ class Recipe(BaseModel):
             shape = SHAPE_KEYS & start.keys() & cls.model_fields.keys()
             values |= {key: start[key] for key in shape if start[key] or start[key] is False}
             values["vocab"] = max(values["vocab"], _MIN_VOCAB)
+            values |= _following(settings, start)
         values |= stated
         try:
             checked = cls(**_with_groups(values)).model_dump(exclude={"format_version"})
         except ValidationError as error:
             raise refuse(*cause_and_key(error, settings, written)) from None
-        if start:
-            _refuse_widening(checked, start)
+        if start and (cause := why_not_within(checked, start)):
+            raise InputError(cause, "--set")
         if _omits_groups(values):
             checked["groups"] = None
         return RecipeRecord(name=name, stated=[k for k in stated if k in checked], values=checked)
@@ -207,6 +210,7 @@ class StudentRecipe(Recipe):
     inner: Size
     layers: Size
     groups: Size
+    attention: Count
     heads: Count
     activation: Literal["gelu", "relu"]
     piece_layers: Size
@@ -222,9 +226,22 @@ class StudentRecipe(Recipe):
     def _check_shape(self) -> Self:
         if self.layers % self.groups:
             raise ValueError(f"groups = {self.groups} does not divide layers = {self.layers}")
-        if self.heads and self.hidden % self.heads:
-            raise ValueError(f"heads = {self.heads} does not divide hidden = {self.hidden}")
+        if self.heads and self.attention_width % self.heads:
+            raise ValueError(f"heads = {self.heads} does not divide {self.attention_setting}")
         return self
+
+    @property
+    def attention_width(self) -> int:
+        return self.attention or self.hidden
+
+    @property
+    def attention_setting(self) -> str:
+        """The one that decides that width, for a message."""
+        return f"attention = {self.attention}" if self.attention else f"hidden = {self.hidden}"
+
+    def shape_settings(self) -> dict[str, Any]:
+        """Those that give this shape to a student that starts from another."""
+        return self.model_dump(include=set(SHAPE_KEYS - _KEPT_KEYS))
 
 
 def _omits_groups(values: Settings) -> bool:
@@ -256,12 +273,30 @@ def refuse_shape_keys(keys: Iterable[str]) -> None:
             raise InputError(cause, "--set")
 
 
-def _refuse_widening(values: Settings, start: Settings) -> None:
-    if values["inner"] > start["inner"]:
-        cause = f"inner can be at most {start['inner']}, that of the model to start from"
-        raise InputError(cause, "--set")
-    if (start["label_scorer"], values["label_scorer"]) == ("diagonal", "biaffine"):
-        raise InputError("the model to start from has a diagonal label_scorer; leave it", "--set")
+def _following(settings: Settings, start: Settings) -> dict[str, Any]:
+    """What changes along with these settings: heads keep their size, and layers stay unshared."""
+    values: dict[str, Any] = {}
+    if isinstance(settings.get("heads"), int):
+        head_size = (start["attention"] or start["hidden"]) // start["heads"]
+        values["attention"] = max(0, settings["heads"]) * head_size
+    elif settings.keys() & {"hidden", "attention"}:
+        values["heads"] = 0
+    if "layers" in settings and start["groups"] == start["layers"]:
+        values["groups"] = None
+    return values
+
+
+def why_not_within(values: Settings, start: Settings) -> str | None:
+    """Why a student of this recipe cannot inherit from that model. None if it can."""
+    for key in _WIDTH_KEYS:
+        if 0 < start[key] < values[key]:
+            return f"{key} can be at most {start[key]}, that of the model to start from"
+    if values["label_scorer"] == "biaffine":
+        if start["label_scorer"] == "diagonal":
+            return "the model to start from has a diagonal label_scorer; leave it"
+        if any(0 < start[key] != values[key] for key in ("label_width", "graph_label_width")):
+            return "labels narrower than in the model to start from need label_scorer=diagonal"
+    return None
 
 
 def unknown_key(key: str, known: Iterable[str]) -> str:

@@ -44,8 +44,8 @@ class Group(nn.Module):
     def __init__(self, shape: EncoderShape) -> None:
         super().__init__()
         self.n_heads = shape.heads
-        self.query_key_value = Linear(shape.hidden, 3 * shape.hidden)
-        self.attention_output = Linear(shape.hidden, shape.hidden)
+        self.query_key_value = Linear(shape.hidden, 3 * shape.attention_width)
+        self.attention_output = Linear(shape.attention_width, shape.hidden)
         self.expand = Linear(shape.hidden, shape.inner)
         self.activation = nn.GELU() if shape.activation == "gelu" else nn.ReLU()
         self.contract = Linear(shape.inner, shape.hidden)
@@ -68,10 +68,7 @@ class Group(nn.Module):
             mixed = functional.scaled_dot_product_attention(
                 queries, keys, values, bias.to(keys.dtype)
             )
-        return mixed.transpose(1, 2).flatten(2)  # [n_rows, length, hidden]
-
-    def attend(self, states: Tensor, bias: Tensor) -> Tensor:
-        return self.attention_output(self.context(states, bias))
+        return mixed.transpose(1, 2).flatten(2)  # [n_rows, length, attention_width]
 
     def feed_forward(self, states: Tensor) -> Tensor:
         return self.contract(self.activation(self.expand(states)))
@@ -89,7 +86,7 @@ class PostNormLayer(nn.Module):
         return self.feed_forward_block(self.attention_block(states, padding, group), group)
 
     def attention_block(self, states: Tensor, padding: Tensor, group: Group) -> Tensor:
-        return self.attention_norm(states + group.attend(states, padding))
+        return self.attention_norm(states + group.attention_output(group.context(states, padding)))
 
     def feed_forward_block(self, states: Tensor, group: Group) -> Tensor:
         return self.feed_forward_norm(states + group.feed_forward(states))
@@ -107,9 +104,16 @@ class GatedLayer(nn.Module):
         self.feed_forward_gate = nn.Parameter(torch.ones(shape.hidden))
 
     def forward(self, states: Tensor, padding: Tensor, group: Group) -> Tensor:
-        bias = padding + self.distance_bias(states.shape[1])
-        states = states + self.attention_gate * group.attend(self.attention_norm(states), bias)
+        states = self.attention_block(states, padding, group)
         return states + self.feed_forward_gate * group.feed_forward(self.feed_forward_norm(states))
+
+    def attention_block(self, states: Tensor, padding: Tensor, group: Group) -> Tensor:
+        change = group.attention_output(self.context(states, padding, group))
+        return states + self.attention_gate * change
+
+    def context(self, states: Tensor, padding: Tensor, group: Group) -> Tensor:
+        bias = padding + self.distance_bias(states.shape[1])
+        return group.context(self.attention_norm(states), bias)
 
 
 class BaseEncoder(nn.Module):

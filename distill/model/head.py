@@ -20,14 +20,15 @@ _EDGE_LOG_ODDS = -3.0  # to start with: about one pair of words in twenty has an
 class Scorer(nn.Module):
     """One task's layers. `hidden` is the only one that depends on the encoder's width."""
 
-    def __init__(self, in_width: int, width: int) -> None:
+    def __init__(self, in_width: int, widths: list[int]) -> None:
         super().__init__()
-        self.hidden = Linear(in_width, width)
+        self.widths = widths  # of the kinds of feature that `hidden` gives, side by side
+        self.hidden = Linear(in_width, sum(widths))
 
 
 class Tagger(Scorer):
     def __init__(self, task: str, in_width: int, width: int, n_classes: int) -> None:
-        super().__init__(in_width, width)
+        super().__init__(in_width, [width])
         self.task = task
         self.output = Linear(width, n_classes)
 
@@ -48,8 +49,7 @@ class Biaffine(Scorer):
         n_labels: int,
         label_scorer: LabelScorer,
     ) -> None:
-        self.widths = [arc_width, arc_width, label_width, label_width]
-        super().__init__(in_width, sum(self.widths))
+        super().__init__(in_width, [arc_width, arc_width, label_width, label_width])
         self.prefix = prefix
         self.n_labels = n_labels
         self.arc_scale = arc_width**-0.25

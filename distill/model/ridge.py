@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _RIDGE = 0.02  # relative to the inputs' mean variance
+_DROPPED_AT_ONCE = 16
 _CLASSIFIER_STEPS = 60
 _CLASSIFIER_PENALTY = 1.0  # on moving a weight, against the summed loss of all rows
 
@@ -15,22 +16,41 @@ def principal_directions(centred: Tensor, count: int) -> Tensor:
     return directions.flip(-1)[:, :count].to(centred)
 
 
-def ridge(inputs: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
-    """The weight and bias for which `inputs @ weight + bias` comes closest to `outputs`."""
+def ridge(inputs: Tensor, outputs: Tensor, *, caution: float = 1) -> tuple[Tensor, Tensor]:
+    """The weight and bias for which `inputs @ weight + bias` comes closest to `outputs`.
+
+    `caution` scales the penalty on large weights.
+    """
     input_mean = inputs.mean(dim=0)
     centred = inputs - input_mean
     gram = (centred.T @ centred).cpu().double()
     # With few rows for their width, only a heavier penalty prevents overfitting.
     penalty = _RIDGE + inputs.shape[1] / len(inputs) / 4
-    gram.diagonal().add_(penalty * gram.diagonal().mean() + 1e-6)
+    gram.diagonal().add_(caution * penalty * gram.diagonal().mean() + 1e-6)
     weight = torch.linalg.solve(gram, (centred.T @ outputs).cpu().double()).to(inputs)
     return weight, outputs.mean(dim=0) - input_mean @ weight
 
 
-def fit_linear(layer: nn.Linear, inputs: Tensor, outputs: Tensor) -> None:
+def fit_linear(layer: nn.Linear, inputs: Tensor, outputs: Tensor, *, caution: float = 1) -> None:
     """Fit the layer's first outputs, as many as are given; any others keep their weights."""
-    weight, bias = ridge(inputs, outputs)
+    weight, bias = ridge(inputs, outputs, caution=caution)
     layer.weight[: len(bias)], layer.bias[: len(bias)] = weight.T, bias
+
+
+def needed_neurons(neurons: Tensor, effects: Tensor, count: int) -> Tensor:
+    """The indices of at most `count`, in order. `effects` are the squared sizes of their outputs.
+
+    Those whose part in the output the others predict best are dropped, a few at a time. Before
+    fine-tuning, this keeps 1 to 2 LAS more than keeping those of the largest effect.
+    """
+    covariance, effects = neurons.T.cov().cpu().double(), effects.cpu().double()
+    covariance.diagonal().add_(_RIDGE * covariance.diagonal().mean() + 1e-9)
+    kept = torch.arange(len(covariance))
+    while len(kept) > count:
+        own_variance = 1 / torch.linalg.inv(covariance[kept][:, kept]).diagonal()
+        n_left = max(count, len(kept) - _DROPPED_AT_ONCE)
+        kept = kept[(effects[kept] * own_variance).topk(n_left).indices]
+    return kept.sort().values.to(neurons.device)
 
 
 def fit_classifier(layer: nn.Linear, inputs: Tensor, logits: Tensor) -> None:

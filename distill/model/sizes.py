@@ -1,6 +1,7 @@
 """A network's size, counted from its shape. This module needs no torch."""
 
-from typing import NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 from distill.formats.folders import EncoderShape, ModelConfig
 from distill.formats.recipes import StudentRecipe
@@ -21,6 +22,7 @@ class Dimensions(NamedTuple):
     inner: int
     layers: int
     groups: int  # of layers that share their matrices
+    attention: int = 0  # its width, where that is not `hidden`
 
     @classmethod
     def of(cls, shape: EncoderShape | StudentRecipe) -> Self:
@@ -33,7 +35,7 @@ class Dimensions(NamedTuple):
     @property
     def attention_weights(self) -> int:
         """Of one layer: the matrices of queries, keys, values and output."""
-        return 4 * self.hidden**2
+        return 4 * self.hidden * (self.attention or self.hidden)
 
     @property
     def feed_forward_weights(self) -> int:
@@ -49,10 +51,12 @@ class Dimensions(NamedTuple):
         return self.embedding_weights + self.groups * self.layer_weights
 
 
-def shape_name(*, layers: int, groups: int, hidden: int, inner: int) -> str:
-    """Layers, hidden and inner width for a table, with the groups if layers share matrices."""
-    name = f"{layers}×{hidden}/{inner}"
-    return name if groups == layers else f"{name} g{groups}"
+def shape_name(shape: Mapping[str, Any]) -> str:
+    """For a table: layers, hidden and inner width, and any narrower attention or shared groups."""
+    name = "{layers}×{hidden}/{inner}".format_map(shape)
+    if shape.get("attention", 0) not in (0, shape["hidden"]):
+        name += f" a{shape['attention']}"
+    return name if shape["groups"] == shape["layers"] else f"{name} g{shape['groups']}"
 
 
 def count_parameters(config: ModelConfig) -> int:
@@ -66,7 +70,7 @@ def _in_encoder(shape: EncoderShape) -> int:
     width = shape.hidden
     norm = 2 * width
     positions = shape.window * width
-    biases = 5 * width + shape.inner  # of one group
+    biases = 3 * shape.attention_width + 2 * width + shape.inner  # of one group
     layer = 2 * norm
     if shape.layout == "student":
         input_layer = _linear(shape.embedding, width)

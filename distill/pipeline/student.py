@@ -17,7 +17,7 @@ from distill.distilling.student_data import StudentData, load_like_teacher, warn
 from distill.distilling.student_start import student_cost, student_shape
 from distill.distilling.student_training import train_student
 from distill.formats.folders import CONFIG, JOB, read_config
-from distill.formats.recipes import RecipeRecord, Settings, StudentRecipe
+from distill.formats.recipes import RecipeRecord, Settings, StudentRecipe, why_not_within
 from distill.formats.starts import Start
 from distill.model.devices import choose_device
 from distill.pipeline.earlier_teachers import find_teacher_for, mark_in_use
@@ -49,6 +49,7 @@ def student(
     split: str | None = None,
     encoding: str | None = None,
     start: str | Path | None = None,
+    shape: str | Path | None = None,
     threads: int | None = None,
 ) -> Path:
     """Train a student on cached labels, beside its teacher on a corpus, or on both.
@@ -74,15 +75,20 @@ def student(
         encoding: That of the input files, if it is not UTF-8.
         start: A parser, a student's checkpoint, a run or a sweep's trial to go on from. It gives
             the shape and the vocabulary, and its recipe stands in for the default one.
+        shape: With `start`, a recipe whose smaller shape that model is first shrunk to.
         threads: The most cores to use; all by default.
     """
     clock = Clock(parse_duration(time_budget))
     folder, config = find_teacher_for(teacher, out)
     earlier = Start.find(start, out=out) if start else None
     values = earlier.recipe_values() if earlier else None
-    chosen = StudentRecipe.choose(recipe, settings, stored_recipe(out, "student"), values)
+    of_shape = _shape_settings(shape, earlier, settings or {}) if shape else {}
+    chosen = StudentRecipe.choose(
+        recipe, {**of_shape, **(settings or {})}, stored_recipe(out, "student"), values
+    )
     loaded = StudentRecipe.from_record(chosen)
-    student_shape(loaded, config.encoder)  # refuses a shape that cannot be
+    source = earlier.config if earlier else config
+    student_shape(loaded, source.encoder)  # refuses a shape that cannot be
     torch_device = choose_device(device)
     ranks = Ranks.join(torch_device)
     gold, split = load_like_teacher(treebank, folder, split=split, encoding=encoding)
@@ -110,6 +116,7 @@ def student(
         labels=labels,
         corpus=corpus,
         start=start,
+        shape=shape,
         recipe=recipe,
         seed=seed,
     ).for_card()
@@ -123,14 +130,23 @@ def student(
             mark_in_use(folder, config)
             say(*gold.file_lists)
             if earlier:
-                shape = f"{loaded.layers} layers of width {loaded.hidden}"
-                say(f"student: goes on from {earlier.name}, with its {shape}")
+                layers = f"{loaded.layers} layers of width {loaded.hidden}"
+                say(f"student: goes on from {earlier.name}, with {layers}")
             n_words = loaded.epochs * data.words_an_epoch()
-            student_cost(loaded, config.encoder, torch_device, n_words).announce("student", clock)
+            student_cost(loaded, source.encoder, torch_device, n_words).announce("student", clock)
             train_student_generation(
                 chosen, data, job, seed=seed, device=torch_device, command=command, start=earlier
             )
     return Path(out)
+
+
+def _shape_settings(shape: str | Path, start: Start | None, settings: Settings) -> Settings:
+    if start is None:
+        raise InputError("shrinks a --start model; without one, give a --recipe", "--shape")
+    values = StudentRecipe.load(shape, settings).shape_settings()
+    if cause := why_not_within(values, start.recipe_values()):
+        raise InputError(cause, "--shape")
+    return values
 
 
 def student_request(recipe: RecipeRecord, data: StudentData, seed: int) -> JobRequest:

@@ -51,13 +51,12 @@ def front_rows(front: Front, trials: Sequence[FrontTrial]) -> list[dict[str, Any
     note, rows = front_note(front), []
     for trial in trials:
         recipe = trial.recipe or {}
-        shape = {key: recipe[key] for key in ("layers", "groups", "hidden", "inner")}
         rows.append(
             {
                 "name": trial_name(front, trial),
                 "trial": trial.trial,
                 "chosen": trial.chosen,
-                "shape": shape_name(**shape),
+                "shape": shape_name(recipe),
                 "parameters": trial.parameters,
                 "LAS": trial.LAS,
                 "LAS_spread": trial.LAS_noise,

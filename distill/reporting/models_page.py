@@ -229,9 +229,7 @@ def _record(result: ModelResult, first: ModelResult, of_keys: Sequence[str]) -> 
         "hardware": speed.hardware,
         "timed_words": speed.n_words,
         "name": result.name,
-        "shape": shape_name(
-            layers=shape.layers, groups=shape.groups, hidden=shape.hidden, inner=shape.inner
-        ),
+        "shape": shape_name(shape.model_dump()),
         "parameters": count_parameters(result.config),
         "words_per_s_spread": None if speed.spread is None else round(speed.spread, 1),
         "rounds": len(speed.timings),

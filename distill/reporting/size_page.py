@@ -111,5 +111,5 @@ def _symbols(shape: Dimensions, unless_as_in: Dimensions | None = None) -> str:
     return " ".join(
         f"{key[0]}={value}"
         for key, value in shape._asdict().items()
-        if value != getattr(unless_as_in, key, None)
+        if value and value != getattr(unless_as_in, key, None)
     )

@@ -91,6 +91,7 @@ def load(
         max_words=max_words,
         identity=identity,
         files=files,
+        can_reload=partial(_is_unchanged, folder.resolve(), config_checksum),
         reload=partial(
             _reload,
             folder.resolve(),
@@ -114,10 +115,14 @@ def _reload(folder: Path, config_checksum: str, **options: Any) -> Parser:
     return parser
 
 
-def _check_unchanged(folder: Path, config_checksum: str) -> None:
+def _is_unchanged(folder: Path, config_checksum: str) -> bool:
     """The config stands for the whole model, since it holds the other files' checksums."""
     config = folder / CONFIG
-    if not config.is_file() or checksum(config) != config_checksum:
+    return config.is_file() and checksum(config) == config_checksum
+
+
+def _check_unchanged(folder: Path, config_checksum: str) -> None:
+    if not _is_unchanged(folder, config_checksum):
         raise InputError("was removed or changed after it was loaded; load it again", folder)
 
 

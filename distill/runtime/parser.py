@@ -34,6 +34,7 @@ class Parser:
         batch_pieces: int | None = None,
         max_words: int = MAX_WORDS,
         reload: Callable[[], "Parser"] | None = None,
+        can_reload: Callable[[], bool] = lambda: False,
         identity: Sequence[str | None] = (),
         files: Sequence[Path] = (),
     ) -> None:
@@ -42,6 +43,8 @@ class Parser:
         self.segmenter = segmenter
         self.key_tasks = decoder.keys  # the keys of MISC that it writes
         self.backend_name = backend.name
+        self.n_threads = backend.workers
+        self.can_reload = can_reload  # whether another process would still find it in its folder
         self._backend = backend
         self._batcher = batcher
         self._decoder = decoder

@@ -15,6 +15,7 @@ REFERENCE_SHAPE = {
     "vocab": 8000,
     "embedding": 64,
     "hidden": 256,
+    "attention": 0,
     "heads": 4,
     "inner": 1024,
     "layers": 4,

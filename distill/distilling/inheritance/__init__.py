@@ -1,1 +1,1 @@
-"""Initializing a student from its teacher, by ridge regression."""
+"""Initializing a student from its teacher or from a larger student, by ridge regression."""

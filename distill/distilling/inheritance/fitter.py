@@ -1,4 +1,4 @@
-"""What both forms of inheritance share: the embeddings, the head and the order of the work.
+"""What all forms of inheritance share: the embeddings and the order of the work.
 
 The student's residual stream is fitted to the principal components of the teacher's standardized
 states. Each matrix is fitted in turn, on what the student computes so far.
@@ -9,10 +9,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from distill.distilling.inheritance.scorers import inherit_head
 from distill.distilling.inheritance.view import Sample, TeacherView
-from distill.distilling.narrowing import fit_diagonal_labels
-from distill.model.encoder import Encoder, GatedLayer, Group, padding_bias
-from distill.model.head import Scorer
+from distill.model.encoder import Encoder, GatedLayer, Group
 from distill.model.network import Network
 from distill.model.ridge import fit_linear, principal_directions, ridge
 
@@ -22,6 +21,8 @@ LAYERS_USED = 2 / 3  # of the teacher's: syntax is built in the lower ones
 
 class Fitter:
     """Fits a student with random weights from the bottom up, and keeps its states so far."""
+
+    caution = 1.0  # of its regressions
 
     def __init__(self, student: Network, view: TeacherView) -> None:
         self.student = student
@@ -34,8 +35,13 @@ class Fitter:
         self.by_layer: list[list[Tensor]] = []
         self.sources = self.choose_sources(view.teacher.encoder.shape.layers)
         used = [0, *(source + 1 for source in self.sources)]
-        pooled = torch.cat([self.standardised(view.inputs[depth]) for depth in used])
-        self.basis = principal_directions(pooled, self.shape.hidden)
+        self.basis = self.choose_basis([view.inputs[depth] for depth in used])
+
+    def choose_basis(self, by_depth: Sequence[Sequence[Tensor]]) -> Tensor:
+        """[the teacher's width, the student's]"""
+        return principal_directions(
+            torch.cat(list(map(self.standardised, by_depth))), self.shape.hidden
+        )
 
     def choose_sources(self, n_teacher_layers: int) -> list[int]:
         """For each of the student's groups, the depth of the teacher's layer that it imitates."""
@@ -51,22 +57,29 @@ class Fitter:
 
     @torch.no_grad()
     def fit(self) -> None:
-        self._fit_embeddings()
+        self._fit_piece_vectors()
+        self.fit_input_layer()
+        encoder = self.encoder
+        self.states = [encoder.embed(encoder.pieces(batch.pieces)) for batch in self.view.batches]
         for depth in range(self.shape.layers):
             self._fit_layer(depth)
-        self._fit_head()
-        fit_diagonal_labels(self.student, self.view.teacher, self.view.batches)
+        inherit_head(self.student, self.by_layer, self.view, caution=self.caution)
         _move_scale_into_gates(self.encoder)
 
+    def regress(self, layer: nn.Linear, inputs: Tensor, outputs: Tensor) -> None:
+        fit_linear(layer, inputs, outputs, caution=self.caution)
+
     def context(self, layer: GatedLayer, group: Group) -> Tensor:
-        """[all positions, hidden]: what the layer's attention heads gather."""
-        pairs = zip(self.states, self.biases(layer), strict=True)
+        """[all positions, attention width]: what the layer's attention heads gather."""
+        pairs = zip(self.states, self.sample.paddings(), strict=True)
         return self.sample.rows(
-            [group.context(layer.attention_norm(states), bias) for states, bias in pairs]
+            [layer.context(states, padding, group) for states, padding in pairs]
         )
 
     def biases(self, layer: GatedLayer) -> list[Tensor]:
-        return [padding + layer.distance_bias(padding.shape[-1]) for padding in self._paddings()]
+        return [
+            padding + layer.distance_bias(padding.shape[-1]) for padding in self.sample.paddings()
+        ]
 
     def standardised(self, by_piece: Sequence[Tensor]) -> Tensor:
         rows = self.sample.rows_of_pieces(by_piece)
@@ -76,7 +89,7 @@ class Fitter:
         """The teacher's states, as the student's stream should have them."""
         return self.standardised(by_piece) @ self.basis
 
-    def _fit_embeddings(self) -> None:
+    def _fit_piece_vectors(self) -> None:
         encoder, batches, table = self.encoder, self.sample.batches, self.view.table
         centred = table - table.mean(dim=0)
         seen = self.sample.rows([centred[batch.pieces] for batch in batches])
@@ -84,6 +97,9 @@ class Fitter:
         vectors = centred @ directions
         encoder.pieces.weight.copy_(vectors / vectors.std())
 
+    def fit_input_layer(self) -> None:
+        """The projection of the piece vectors, and the positions' vectors."""
+        encoder, batches = self.encoder, self.sample.batches
         positions = self.view.positions(self.shape.window)
         inputs = [
             torch.cat(
@@ -96,7 +112,6 @@ class Fitter:
         encoder.projection.weight.copy_(weight[: self.shape.embedding].T)
         encoder.projection.bias.copy_(bias)
         encoder.positions.copy_(positions @ weight[self.shape.embedding :])
-        self.states = [encoder.embed(encoder.pieces(batch.pieces)) for batch in batches]
 
     def _fit_layer(self, depth: int) -> None:
         layer, group = self.encoder.layers[depth], self.encoder.group_of(depth)
@@ -108,43 +123,13 @@ class Fitter:
             layer.attention_gate.fill_(_REUSE_GATE)
             layer.feed_forward_gate.fill_(_REUSE_GATE)
             self.fit_distances(layer, group, self.sources[group_index])
-        pairs = zip(self.states, self._paddings(), strict=True)
+        pairs = zip(self.states, self.sample.paddings(), strict=True)
         self.states = [layer(states, padding, group) for states, padding in pairs]
         self.by_layer.append(
             self.slots.pooled(self.states) if self.sample.on_pieces else self.states
         )
         if depth + 1 == self.shape.piece_layers:
             self.sample, self.states = self.slots, self.by_layer[-1]
-
-    def _fit_head(self) -> None:
-        """Where a scorer is as wide as the teacher's, fit its first layer and copy the rest."""
-        teacher = self.view.teacher
-        teacher_layers = [self.slots.pooled(outputs) for outputs in self.view.inputs[1:]]
-        all_teacher_inputs = self._task_inputs(teacher, teacher_layers)
-        all_inputs = self._task_inputs(self.student, self.by_layer)
-        scorers = self.student.head.scorers.values(), teacher.head.scorers.values()
-        for scorer, teacher_scorer, inputs, teacher_inputs in zip(
-            *scorers, all_inputs, all_teacher_inputs, strict=True
-        ):
-            assert isinstance(scorer, Scorer) and isinstance(teacher_scorer, Scorer)
-            own = scorer.state_dict()
-            copied = {**teacher_scorer.state_dict(), "hidden.weight": scorer.hidden.weight}
-            weights = {name: copied.get(name, weight) for name, weight in own.items()}
-            if all(weights[name].shape == weight.shape for name, weight in own.items()):
-                scorer.load_state_dict(weights)
-                fit_linear(scorer.hidden, inputs, teacher_scorer.hidden(teacher_inputs))
-
-    def _paddings(self) -> list[Tensor]:
-        pairs = zip(self.sample.counts(), self.states, strict=True)
-        return [padding_bias(counts, states.shape[1]) for counts, states in pairs]
-
-    def _task_inputs(self, network: Network, by_layer: Sequence[Sequence[Tensor]]) -> list[Tensor]:
-        """By task: [all slots, width]. Mixing a batch at a time spares three copies of a trace."""
-        by_batch = [
-            network.head.mix(network.encoder.standardise(torch.stack(layers)))
-            for layers in zip(*by_layer, strict=True)
-        ]
-        return [self.slots.rows(task) for task in zip(*by_batch, strict=True)]
 
 
 def _position_indices(pieces: Tensor) -> Tensor:

@@ -48,7 +48,7 @@ class StateFitter(Fitter):
         attention = [bias.softmax(dim=-1) for bias in self.biases(layer)]
         wanted = _unexplained(self.sample.rows(inputs), wanted)
         joined, size = group.query_key_value, self.shape.head_size
-        values = joined.weight[2 * self.shape.hidden :].unflatten(0, (-1, size))
+        values = joined.weight[2 * self.shape.attention_width :].unflatten(0, (-1, size))
         for head, weight in enumerate(values):
             pairs = zip(attention, inputs, strict=True)
             seen = self.sample.rows([weights[:, head] @ states for weights, states in pairs])

@@ -1,24 +1,23 @@
 """Inheriting from a teacher with BERT's layers: the student takes its best heads and neurons."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from distill.distilling.inheritance.fitter import LAYERS_USED, Fitter
-from distill.distilling.inheritance.view import Sample, TeacherView
+from distill.distilling.inheritance.view import Sample, TeacherView, slot_membership
 from distill.model.devices import mixed_precision
 from distill.model.encoder import (
     GatedLayer,
     Group,
     PostNormLayer,
     is_present,
-    padding_bias,
     take_rows,
 )
 from distill.model.network import Network
 from distill.model.products import linear
-from distill.model.ridge import fit_linear
 from distill.runtime.batches import Batch
 
 
@@ -26,9 +25,7 @@ class WeightFitter(Fitter):
     def __init__(self, student: Network, view: TeacherView) -> None:
         super().__init__(student, view)
         self._teacher = view.teacher.native_encoder
-        self._piece_paddings = [
-            padding_bias(batch.piece_counts, batch.pieces.shape[1]) for batch in view.batches
-        ]
+        self._piece_paddings = Sample(view.batches, on_pieces=True).paddings()
 
     def choose_sources(self, n_teacher_layers: int) -> list[int]:
         shape = self.shape
@@ -36,21 +33,30 @@ class WeightFitter(Fitter):
         return [group * span // shape.groups for group in range(shape.groups)]
 
     def fit_group(self, layer: GatedLayer, group: Group, source: int) -> None:
-        teacher_heads = self._teacher_heads(source)
-        self._fit_queries_keys_values(layer, group, teacher_heads)
-        self._match_distances(layer, group, teacher_heads)
+        self._fit_attention(layer, group, source)
         self._fit_outputs(layer, group, source)
 
     def fit_distances(self, layer: GatedLayer, group: Group, source: int) -> None:
-        self._match_distances(layer, group, self._teacher_heads(source))
+        self._match_distances(layer, group, self._teacher_heads(source, self.view.inputs[source]))
+
+    def _fit_attention(self, layer: GatedLayer, group: Group, source: int) -> None:
+        teacher_heads = self._teacher_heads(source, self.view.inputs[source])
+        self._fit_queries_keys_values(layer, group, teacher_heads)
+        self._match_distances(layer, group, teacher_heads)
 
     def _attended(self, source: int) -> list[Tensor]:
         """The teacher's states between the two blocks of this layer."""
         layer, group = self._teacher.layers[source], self._teacher.group_of(source)
-        assert isinstance(layer, PostNormLayer)
-        pairs = zip(self.view.inputs[source], self._piece_paddings, strict=True)
+        assert isinstance(layer, PostNormLayer | GatedLayer)
         with mixed_precision(self.student.device):
-            return [layer.attention_block(states, padding, group) for states, padding in pairs]
+            return self.view.through(source, partial(layer.attention_block, group=group))
+
+    def _feed_forward_inputs(self, source: int, attended: Sequence[Tensor]) -> Tensor:
+        return self.sample.rows_of_pieces(attended)
+
+    def _output_depth(self, source: int) -> int:
+        """That of the teacher's states which a layer is fitted to give."""
+        return source + 1
 
     def _best_heads(self, source: int) -> Tensor:
         """The teacher's heads that add most to its layer's output."""
@@ -73,20 +79,20 @@ class WeightFitter(Fitter):
             cache[key] = self._importance(neurons, group.contract, inputs)
         return cache[key].topk(min(self.shape.inner, len(cache[key]))).indices
 
-    def _teacher_heads(self, source: int) -> list[Tensor]:
-        """Its best heads' queries, keys and values, by batch: [n_rows, n_pieces, 3 * hidden]."""
+    def _teacher_heads(self, source: int, inputs: Sequence[Tensor]) -> list[Tensor]:
+        """Its best heads' queries, keys and values, by batch: [n_rows, n_pieces, 3 * width]."""
         group = self._teacher.group_of(source)
         joined = group.query_key_value
         outputs = torch.arange(len(joined.weight), device=joined.weight.device)
         chosen = outputs.view(3, group.n_heads, -1)[:, self._best_heads(source)].flatten()
         weight, bias = joined.weight[chosen], joined.bias[chosen]
-        return [linear(states, weight, bias) for states in self.view.inputs[source]]
+        return [linear(states, weight, bias) for states in inputs]
 
     def _fit_queries_keys_values(
         self, layer: GatedLayer, group: Group, teacher_heads: Sequence[Tensor]
     ) -> None:
         target = self.sample.rows_of_pieces(teacher_heads)
-        fit_linear(
+        self.regress(
             group.query_key_value, layer.attention_norm(self.sample.rows(self.states)), target
         )
 
@@ -111,17 +117,17 @@ class WeightFitter(Fitter):
     def _fit_outputs(self, layer: GatedLayer, group: Group, source: int) -> None:
         context, states = self.context(layer, group), self.sample.rows(self.states)
         attended = self._attended(source)
-        fit_linear(group.attention_output, context, self.target(attended) - states)
+        self.regress(group.attention_output, context, self.target(attended) - states)
         states = states + group.attention_output(context)
 
         expand, best = self._teacher.group_of(source).expand, self._best_neurons(source, attended)
         neurons = linear(
-            self.sample.rows_of_pieces(attended), expand.weight[best], expand.bias[best]
+            self._feed_forward_inputs(source, attended), expand.weight[best], expand.bias[best]
         )
         inputs = layer.feed_forward_norm(states)
-        fit_linear(group.expand, inputs, neurons)
-        residual = self.target(self.view.inputs[source + 1]) - states
-        fit_linear(group.contract, group.activation(group.expand(inputs)), residual)
+        self.regress(group.expand, inputs, neurons)
+        residual = self.target(self.view.inputs[self._output_depth(source)]) - states
+        self.regress(group.contract, group.activation(group.expand(inputs)), residual)
 
     def _importance(self, values: Tensor, output: nn.Linear, stream: Sequence[Tensor]) -> Tensor:
         """The variance that each of `values` adds to the teacher's standardised stream."""
@@ -145,9 +151,6 @@ def attention_weights(heads: Tensor, bias: Tensor) -> Tensor:
 
 def _between_slots(weights: Tensor, batch: Batch[Tensor]) -> Tensor:
     """Attention between pieces as attention between slots: [n_rows, n_heads, from, to]."""
-    n_rows, n_heads, n_pieces, _ = weights.shape
-    flat = torch.arange(n_rows * n_pieces, device=weights.device).view(n_rows, n_pieces, 1)
-    belongs = (batch.first_pieces[:, None] <= flat) & (flat <= batch.last_pieces[:, None])
-    belongs &= is_present(batch.slot_counts, belongs.shape[-1])[:, None]
-    to_slots = (weights @ belongs[:, None].float()).transpose(1, 2).flatten(2)
+    n_heads = weights.shape[1]
+    to_slots = (weights @ slot_membership(batch)[:, None]).transpose(1, 2).flatten(2)
     return take_rows(to_slots, batch.first_pieces).unflatten(2, (n_heads, -1)).transpose(1, 2)

@@ -1,14 +1,18 @@
-"""The teacher's hidden states on sample sentences, as a student would cut them into pieces."""
+"""The teacher's hidden states on sample sentences, as a student would cut them into pieces.
 
-from collections.abc import Sequence
+In this package, the teacher is whichever network is inherited from. It may be a student itself.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from distill.model.devices import mixed_precision
-from distill.model.encoder import Encoder, is_present, pool_pieces
+from distill.model.encoder import Encoder, is_present, padding_bias, pool_pieces
 from distill.model.network import Network
 from distill.runtime.batches import Batch
 
@@ -25,6 +29,10 @@ class Sample:
             return [batch.piece_counts for batch in self.batches]
         return [batch.slot_counts for batch in self.batches]
 
+    def paddings(self) -> list[Tensor]:
+        rows = [batch.pieces if self.on_pieces else batch.first_pieces for batch in self.batches]
+        return list(map(padding_bias, self.counts(), (row.shape[1] for row in rows)))
+
     def rows(self, values: Sequence[Tensor]) -> Tensor:
         """[all positions, width], without padding."""
         pairs = zip(values, self.counts(), strict=True)
@@ -36,6 +44,21 @@ class Sample:
 
     def rows_of_pieces(self, by_piece: Sequence[Tensor]) -> Tensor:
         return self.rows(self.pooled(by_piece))
+
+    def spread(self, values: Sequence[Tensor]) -> list[Tensor]:
+        """The reverse of `pooled`: each piece gets the value of its slot."""
+        if self.on_pieces:
+            return list(values)
+        pairs = zip(self.batches, values, strict=True)
+        return [slot_membership(batch) @ by_slot for batch, by_slot in pairs]
+
+
+def slot_membership(batch: Batch[Tensor]) -> Tensor:
+    """[n_rows, n_pieces, n_slots]: 1 where the piece is of that slot."""
+    flat = torch.arange(batch.pieces.numel(), device=batch.pieces.device)
+    flat = flat.view(*batch.pieces.shape, 1)
+    belongs = (batch.first_pieces[:, None] <= flat) & (flat <= batch.last_pieces[:, None])
+    return (belongs & is_present(batch.slot_counts, belongs.shape[-1])[:, None]).float()
 
 
 class TeacherView:
@@ -61,13 +84,22 @@ class TeacherView:
         # An input vector of the teacher's for each of the student's pieces.
         self.table = torch.stack([parts.mean(dim=0) for parts in vectors])
         self._end = encoder.piece_vectors(torch.tensor(end_piece, device=device))
-        with mixed_precision(device):
-            by_batch = [self._hidden_states(batch) for batch in batches]
-        # By depth, then by batch. A layer's input is the output of the one below.
-        self.inputs = [list(states) for states in zip(*by_batch, strict=True)]
+        # By depth, then by batch, for each piece. A layer's input is the output of the one below.
+        self.inputs: list[list[Tensor]] = []
+        if encoder.shape.layout == "student":
+            self._trace_student(teacher.native_encoder)
+        else:
+            with mixed_precision(device):
+                by_batch = [self._hidden_states(batch) for batch in batches]
+            self.inputs += map(list, zip(*by_batch, strict=True))
         # By the teacher's depth, and whether positions are pieces. Fitting fills them as it goes.
         self.head_importances: dict[tuple[int, bool], Tensor] = {}
         self.neuron_importances: dict[tuple[int, bool], Tensor] = {}
+
+    def through(self, depth: int, block: Callable[[Tensor, Tensor], Tensor]) -> list[Tensor]:
+        """By piece, what a block of this layer makes of the layer's input and its padding."""
+        sample = Sample(self.batches, on_pieces=depth < self.teacher.encoder.shape.piece_layers)
+        return sample.spread(list(map(block, sample.pooled(self.inputs[depth]), sample.paddings())))
 
     def positions(self, count: int) -> Tensor:
         """[count, hidden]: what the teacher's input tells of each position, if anything."""
@@ -75,6 +107,11 @@ class TeacherView:
         counts = torch.tensor([count], device=row.device)
         states = self.teacher.encoder.hidden_states(row, counts)[0][0]
         return (states - states.mean(dim=0)) / states.std()
+
+    def _trace_student(self, encoder: Encoder) -> None:
+        self.inputs.append([encoder.embed(self.table[batch.pieces]) for batch in self.batches])
+        for depth, layer in enumerate(encoder.layers):
+            self.inputs.append(self.through(depth, partial(layer, group=encoder.group_of(depth))))
 
     def _hidden_states(self, batch: Batch[Tensor]) -> list[Tensor]:
         encoder, vectors, counts = (

@@ -19,7 +19,8 @@ def with_later_keys(recipe: Mapping[str, Any]) -> dict[str, Any]:
     """A recipe's stored values, with those of the keys that did not exist when it was stored."""
     # A teacher trained whole matrices, and started from the bare encoder.
     of_teacher = {"rank": 0, "start": "none"} if "encoder" in recipe else {}
-    return {**FORMAT_1_VALUES, **of_teacher, **recipe}
+    of_student = {"attention": 0} if "hidden" in recipe else {}
+    return {**FORMAT_1_VALUES, **of_teacher, **of_student, **recipe}
 
 
 def migrate_recipe(
