@@ -11,7 +11,6 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, Literal
@@ -29,8 +28,7 @@ class Contestant:
     kind: Kind
     model: str
     cores: int
-    given: Literal["tokens", "text", "paragraphs"] = "tokens"
-    device: str = "cpu"
+    given: Literal["tokens", "text"] = "tokens"
 
 
 @dataclass(frozen=True)
@@ -51,30 +49,11 @@ def _pin(n_cores: int) -> None:
 def seconds_for(who: Contestant, work: Work) -> float:
     """Time one pass. Parsers are loaded anew, so that none finds these words in a cache."""
     if who.kind == "encoder":
-        return encoder_seconds(who.model, work.warm_up, work.sentences, who.device)
+        return encoder_seconds(who.model, work.warm_up, work.sentences)
     parse = _warmed_up(who, work)
     start = time.perf_counter()
     parse(work)
     return time.perf_counter() - start
-
-
-def serial_seconds(who: Contestant, work: Work) -> float:
-    """Time a pass on one core without the network's calls: more cores cannot speed this up."""
-    from onnxruntime import InferenceSession
-
-    parse, run, in_network = _warmed_up(who, work), InferenceSession.run, []
-
-    def timed(session: InferenceSession, names: list[str] | None, inputs: Any) -> Any:
-        start = time.perf_counter()
-        outputs = run(session, names, inputs)
-        if "word_slots" in inputs:  # the segmenter's network runs on the calling thread
-            in_network.append(time.perf_counter() - start)
-        return outputs
-
-    with patch.object(InferenceSession, "run", timed):
-        start = time.perf_counter()
-        parse(work)
-        return time.perf_counter() - start - sum(in_network)
 
 
 def int8_share(who: Contestant, work: Work) -> float:
@@ -111,17 +90,13 @@ def _load(who: Contestant) -> Callable[[Work], None]:
 def _load_ours(who: Contestant) -> Callable[[Work], None]:
     import distill
 
-    parser = distill.load(who.model, threads=who.cores, device=who.device)
+    parser = distill.load(who.model, threads=who.cores)
 
     def parse(work: Work) -> None:
         if who.given == "tokens":
             deque(parser.parse_tokens(work.sentences), maxlen=0)
             return
-        if who.given == "text":  # as `distill parse` takes a text file
-            sentences = parser.annotate(parser.segmenter.segment(work.text))
-        else:
-            sentences = chain.from_iterable(parser.parse_many(work.text.split("\n\n")))
-        for sentence in sentences:
+        for sentence in parser.annotate(parser.segmenter.segment(work.text)):  # as the command does
             sentence.to_conllu()
 
     return parse
@@ -144,7 +119,7 @@ def _load_spacy(who: Contestant) -> Callable[[Work], None]:
     return parse
 
 
-def encoder_seconds(name: str, warm_up: Forms, sentences: Forms, device: str = "cpu") -> float:
+def encoder_seconds(name: str, warm_up: Forms, sentences: Forms) -> float:
     """Time the forward passes alone, without tokenizing, sorting and padding."""
     import torch
     from plain_transformers import sorted_batches
@@ -153,14 +128,13 @@ def encoder_seconds(name: str, warm_up: Forms, sentences: Forms, device: str = "
 
     keep_freed_memory()
     tokenizer, encoder = _load_encoder(name)
-    encoder.to(device)
     with torch.inference_mode():
         for forms in (warm_up, sentences):
             planned = sorted_batches(tokenizer, forms, inference_batch(encoder.device))
-            batches = [batch.to(device) for _, batch in planned]
+            batches = [batch for _, batch in planned]
             start = time.perf_counter()
             for batch in batches:
-                float(encoder(**batch).last_hidden_state[0, 0, 0])  # reading waits for a GPU
+                encoder(**batch)
     return time.perf_counter() - start
 
 

@@ -8,16 +8,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from udtools import udeval
 
 from distill.base.cores import available_cores, hardware
+from distill.base.files import read_lines
 from distill.ud.sentence import Sentence
 
 RESULTS = Path(__file__).parent / "results"
 STRONG, FAINT = "#1f4e79", "#6b7682"  # the pictures' colours
+_PARAGRAPH_SENTENCES = 5
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
@@ -69,6 +72,15 @@ def measure_command(
             time.sleep(0.02)
     seconds = round(time.perf_counter() - start, 2)
     return {"status": process.returncode, "seconds": seconds, "peak_mib": round(peak_kib / 1024)}
+
+
+def corpus_paragraphs(corpus: Path, n_words: int) -> list[str]:
+    """The start of a corpus with a sentence a line, as running text. Spaces count the words."""
+    lines, paragraphs = read_lines(corpus), []
+    while n_words > 0 and (paragraph := " ".join(islice(lines, _PARAGRAPH_SENTENCES))):
+        paragraphs.append(paragraph)
+        n_words -= len(paragraph.split())
+    return paragraphs
 
 
 def has_vnni() -> bool:

@@ -1,5 +1,6 @@
 """How many cores we may use, and the name of the processor."""
 
+import gc
 import math
 import os
 import platform
@@ -86,6 +87,11 @@ def limit_library_threads() -> None:
     """
     for name in ("RAYON_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(name, str(available_cores()))
+
+
+def collect_garbage_less_often() -> None:
+    """For a process of our own. Importing and parsing make many objects, but hardly any cycles."""
+    gc.set_threshold(100_000)
 
 
 def hardware() -> str:

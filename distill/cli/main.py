@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperCommand
 
 import distill
-from distill.base.cores import limit_library_threads
+from distill.base.cores import collect_garbage_less_often, limit_library_threads
 from distill.base.errors import InputError, is_out_of_memory
 from distill.base.extras import missing_module_cause
 from distill.base.signals import sigterm_as_interrupt
@@ -92,6 +92,7 @@ class _WarningLines(logging.Handler):
 def main() -> NoReturn:
     """Exit with 0 on success, 2 on bad input or usage, 130 on Ctrl-C, and 1 on our own faults."""
     limit_library_threads()
+    collect_garbage_less_often()
     debug = "--debug" in sys.argv[1:]
     arguments = [shell.expand_home(word) for word in sys.argv[1:] if word != "--debug"]
     command = arguments[0] if arguments else None

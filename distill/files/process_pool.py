@@ -16,6 +16,7 @@ from queue import SimpleQueue
 from threading import Lock, Thread, local
 from typing import IO, Any, cast
 
+from distill.base.cores import collect_garbage_less_often
 from distill.files.executors import TASK_RETRIES, Task, workers_keep_dying
 
 logger = logging.getLogger(__name__)
@@ -106,6 +107,7 @@ class _Worker:
 
 def _work() -> None:
     """A worker's main function: run tasks from standard input, and answer on standard output."""
+    collect_garbage_less_often()
     # The pipes move to new descriptors, so that no library can read from them or print into them.
     task_pipe, result_pipe = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     devnull = os.open(os.devnull, os.O_RDWR)

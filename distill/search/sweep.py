@@ -38,6 +38,7 @@ from distill.search.plan import GROWTH, MAX_ROUNDS, Plan, check_budget, divide_b
 from distill.search.ranking import Limits
 from distill.search.rounds import Rounds
 from distill.search.space import SearchSpace, SpaceRecipes
+from distill.search.start import start_of_study
 from distill.search.study import SharedStudy, holds_study, teacher_of_study
 from distill.search.timing import REFERENCE_SHAPE, Timer
 from distill.search.trial import TrialRunner
@@ -77,7 +78,8 @@ def sweep(
     """Train students of many shapes in rounds, and write their Pareto front. Returns `out`.
 
     Args:
-        teacher: A finished teacher's folder, or that of a run.
+        teacher: A finished teacher's folder, or that of a run, whose student the trials then
+            start from.
         treebank: UD folders, CoNLL-U files or `hf:NAME` treebanks, which are joined.
         out: The folder for the trials and the front. The same call resumes the work in it, or
             adds a worker.
@@ -151,6 +153,7 @@ def sweep(
         shared = SharedStudy(out, storage, study, asked)
         with shared.lock():
             check_results(out, FRONT_FILES)
+            start = start_of_study(shared, teacher)
             migrate_study(shared, searched.recipes)
             searched = _space_of_study(shared, searched, space, settings or {})
             if cache:  # it may have grown
@@ -159,9 +162,13 @@ def sweep(
             _check_lengths(shared, rounds, seconds)
             mark_in_use(folder, config)
             say(*gold.file_lists, f"sweep: trains on {describe_device(torch_device)}")
+            if start:
+                say(f"sweep: trials start from {start.name}, unless they are wider than it")
             if cache is None:
                 cache = _label_treebank(data, out / "labels", clock, seed, torch_device)
-            runner = TrialRunner(replace(data, cache=cache), cache, seed, torch_device, command)
+            runner = TrialRunner(
+                replace(data, cache=cache), cache, seed, torch_device, command, start
+            )
             timer = Timer(out / "reference", gold.dev, gold.train)
             _measure_baselines(shared, runner, timer)
             budget = clock.budget - shared.setdefault("setup_seconds", clock.spent)

@@ -17,9 +17,10 @@ from distill.base.writing import build_folder
 from distill.distilling.student_data import StudentData
 from distill.distilling.student_start import FEWEST_INHERITANCE_WORDS, StudentBuilder
 from distill.distilling.student_training import teach
-from distill.formats.folders import CONFIG, read_config
+from distill.formats.folders import CONFIG, ModelConfig, read_config
 from distill.formats.own_parser import check_parser_replaceable
-from distill.formats.recipes import StudentRecipe
+from distill.formats.recipes import LEARNING_RATES, StudentRecipe
+from distill.formats.starts import Start
 from distill.model.checkpoint import Checkpoint
 from distill.pipeline.export import write_card, write_parser
 from distill.pipeline.job import open_job
@@ -27,6 +28,7 @@ from distill.pipeline.record import JobRequest
 from distill.pipeline.replacing import replace_if_better, scratch_folder_for
 from distill.runtime.accuracy import accuracy, scores_of
 from distill.runtime.load import load
+from distill.search.start import can_start
 from distill.teaching.label_cache import LabelCache
 from distill.teaching.labeller import Labeller
 from distill.training.targets import Example, annotations_of, gold_examples
@@ -50,6 +52,11 @@ def job_folder(trial_folder: Path, round_number: int) -> Path:
     return trial_folder / ("student" if round_number == 1 else f"student-{round_number}")
 
 
+def inherited_words(config: ModelConfig) -> int:
+    """Those of a trial's `trained_words` that the run's student had before."""
+    return (config.earlier_rounds[-1].trained_words or 0) if config.earlier_rounds else 0
+
+
 @dataclass
 class TrialRunner:
     """What every trial shares. The treebank has no test set, so that nothing can be tuned on it."""
@@ -59,6 +66,7 @@ class TrialRunner:
     seed: int
     device: torch.device
     command: str  # for the cards
+    start: Start | None = None
 
     @cached_property
     def teacher(self) -> Checkpoint:
@@ -101,13 +109,13 @@ class TrialRunner:
                 return Checkpoint.load(job.folder)  # format 1 saved one before the export
             with clock.paused():
                 torch.manual_seed(self.seed)
-                source = folder / PARSER if round_number > 1 else None
+                source = folder / PARSER if round_number > 1 else self._start_for(recipe)
                 model, gold = self._builder.build(recipe, job.workspace(), source), self._gold
                 model.config.split = "dev"
             if effort.words:
                 epochs = effort.words / self.data.words_an_epoch()
                 recipe = recipe.model_copy(update={"epochs": epochs})
-            model.config.trained_words = earlier_words
+            model.config.trained_words = inherited_words(model.config) + earlier_words
             model.config.trained_words += teach(
                 model,
                 recipe,
@@ -117,6 +125,8 @@ class TrialRunner:
                 state_width=self._state_width,
                 seed=self.seed,
                 reserve=0,
+                is_fine_tuning=bool(model.config.earlier_rounds),
+                adjustable=[*LEARNING_RATES, "warmup"] if model.config.earlier_rounds else [],
                 gold=gold,
             )
         model.network.to("cpu")
@@ -147,6 +157,9 @@ class TrialRunner:
             if not replace_if_better(out, folder, is_worse=lambda new, old: is_worse):
                 return None
         return count_correct_arcs(dev, parsed[: len(dev)])
+
+    def _start_for(self, recipe: StudentRecipe) -> Start | None:
+        return self.start if self.start and can_start(recipe, self.start) else None
 
     def _sample(self, n_words: int) -> list[list[str]]:
         return [sentence.forms for sentence in sample_of(self.data.treebank.train, n_words)]

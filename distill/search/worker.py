@@ -26,7 +26,7 @@ from distill.search.space import SearchSpace
 from distill.search.standings import Result
 from distill.search.study import Claim, SharedStudy, objective_values
 from distill.search.timing import Timer
-from distill.search.trial import PARSER, Effort, TrialRunner, job_folder
+from distill.search.trial import PARSER, Effort, TrialRunner, inherited_words, job_folder
 
 _MAX_KILLS = 5  # without a checkpoint between them
 _SECONDS_WORTH_AN_INT8_CHECK = 120  # of training; the check can take half a minute
@@ -115,7 +115,7 @@ class Worker:
             correct_words=" ".join(map(str, correct)),
             parameters=count_parameters(config),
             training_seconds=round((before.training_seconds or 0) + seconds, 3),
-            trained_words=model.config.trained_words,
+            trained_words=(model.config.trained_words or 0) - inherited_words(model.config),
         )
         _set_constraints(trial, self.limits.excess(result.size_mib, result.words_per_s))
         return result

@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import get_args
 
@@ -109,11 +110,10 @@ class CorpusSentences:
         A very long line comes in parts. Only the last has the line's own hash, so that the line
         counts as labelled when all of it is.
         """
-        for text in texts:
-            whole = text_hash(text)
-            if whole in skip:
-                continue
-            parts = chain(_in_lists(self._kept(text), _PASSAGE_SENTENCES), [[]])
+        hashed = ((text_hash(text), text) for text in texts)
+        unlabelled = (pair for pair in hashed if pair[0] not in skip)
+        for (whole, text), segmenter in self._segmenter.reading_ahead(unlabelled, itemgetter(1)):
+            parts = chain(_in_lists(self._kept(text, segmenter), _PASSAGE_SENTENCES), [[]])
             for number, (part, following) in enumerate(pairwise(parts), 1):
                 key = whole ^ number if following else whole
                 if key not in skip:
@@ -129,8 +129,8 @@ class CorpusSentences:
             message = "Left out %d lines of the corpus with parts of wrapped dev or test sentences."
             logger.warning(message, n_lines)
 
-    def _kept(self, text: str) -> Iterator[list[str]]:
-        for sentence, is_held_out in self._held_out.mark(text, self._segmenter.segment(text)):
+    def _kept(self, text: str, segmenter: Segmenter) -> Iterator[list[str]]:
+        for sentence, is_held_out in self._held_out.mark(text, segmenter.segment(text)):
             if is_held_out:
                 self._n_left_out += 1
             else:

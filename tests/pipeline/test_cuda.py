@@ -102,11 +102,11 @@ def test_a_step_never_waits_and_uses_fused_attention(
     assert not any("cudnn_attention" in name for name in operators)
 
 
-def test_a_checkpoint_parses_as_on_the_cpu(tiny_run, dev_sentences, half_type, products):
+def test_a_checkpoint_parses_as_on_the_cpu(tiny_run, dev_sentences, products):
     parsers = [distill.load(tiny_run / "student", device=name) for name in ("cuda", "cpu")]
     products.clear()
     list(parsers[0].reannotate(dev_sentences))
-    assert products == {("cuda", half_type, False)}
+    assert products == {("cuda", torch.float16, False)}  # for a student, the more precise type
     assert same_heads(*parsers, dev_sentences) > 0.95
 
 

@@ -49,8 +49,8 @@ class Sample:
         """The reverse of `pooled`: each piece gets the value of its slot."""
         if self.on_pieces:
             return list(values)
-        pairs = zip(self.batches, values, strict=True)
-        return [slot_membership(batch) @ by_slot for batch, by_slot in pairs]
+        slots = (slot_membership(batch).argmax(dim=-1, keepdim=True) for batch in self.batches)
+        return [value.take_along_dim(at, dim=1) for value, at in zip(values, slots, strict=True)]
 
 
 def slot_membership(batch: Batch[Tensor]) -> Tensor:
