@@ -65,6 +65,7 @@ def main() -> None:
     options.add_argument("treebank")
     options.add_argument("--corpus", type=Path, required=True, help="with a sentence a line")
     options.add_argument("--device", default="cuda")
+    options.add_argument("--encoder", help="in place of the random one")
     options.add_argument("--student", default="default", help="its recipe")
     options.add_argument("--parser", default="en")
     options.add_argument("--seconds", type=float, default=55)
@@ -75,7 +76,10 @@ def main() -> None:
     encoder, teacher, labels, student = (
         given.out / name for name in ("encoder", "teacher", "labels", "student")
     )
-    save_random_encoder(encoder)
+    if given.encoder:
+        encoder = given.encoder
+    else:
+        save_random_encoder(encoder)
     each = {"device": given.device, "time_budget": given.seconds}
     trained = {"treebank": given.treebank, **each}
     settings = batch_setting(TeacherRecipe.load(), given.device)

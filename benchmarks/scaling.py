@@ -6,14 +6,14 @@ Needs Linux and idle cores. The corpus has a sentence a line, which are joined a
 numbers of cores take turns `--rounds` times, and each ratio is the median of those.
 """
 
-import filecmp
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from functools import partial
-from operator import truediv
+from itertools import starmap, zip_longest
+from operator import ne, truediv
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 from measuring import argument_parser, corpus_paragraphs, has_vnni, save_result
 
 from distill.base.cores import available_cores
+from distill.base.files import read_lines
 
 
 class Seconds(NamedTuple):
@@ -41,6 +42,10 @@ def timed_parse(parser: str, text: Path, out: Path, n_cores: int) -> Seconds:
     return Seconds(wall, (int(user) + int(system)) / os.sysconf("SC_CLK_TCK"))
 
 
+def differing_lines(first: Path, second: Path) -> int:
+    return sum(starmap(ne, zip_longest(read_lines(first), read_lines(second))))
+
+
 def curve(parser: str, text: Path, cores: list[int], rounds: int) -> dict[int, Any]:
     """Against the first number of cores."""
     outs = {n_cores: text.with_name(f"{n_cores}.conllu") for n_cores in cores}
@@ -53,7 +58,7 @@ def curve(parser: str, text: Path, cores: list[int], rounds: int) -> dict[int, A
             "seconds": round(median(walls), 2),
             "times_as_fast": round(median(map(truediv, first, walls)), 2),
             "over_first_process": round(median(map(truediv, first, own)), 1),
-            "same_output": filecmp.cmp(outs[cores[0]], outs[n_cores], shallow=False),
+            "differing_lines": differing_lines(outs[cores[0]], outs[n_cores]),
         }
     return figures
 

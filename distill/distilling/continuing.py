@@ -18,6 +18,7 @@ from distill.formats.starts import Start
 from distill.model.checkpoint import Checkpoint, copy_segmenter
 from distill.model.reopening import reopen, with_classes
 from distill.model.ridge import ridge
+from distill.model.sizes import Dimensions
 from distill.runtime.enhanced.templates import GRAPH_TASK
 from distill.runtime.labels import with_new_classes
 from distill.runtime.segmenting.segmenter import Segmenter
@@ -85,6 +86,15 @@ def is_reshaped(config: ModelConfig, start: ModelConfig) -> bool:
     return config.encoder != start.encoder or mixes != start.recipe.get("mix_layers", mixes)
 
 
+def dropped_share(model: Checkpoint, source: Path | Start | None) -> float:
+    """Of the weights in the layers of its start model, if it has just been made from one."""
+    if not isinstance(source, Start):
+        return 0
+    shapes = model.config.encoder, source.config.encoder
+    kept, before = (shape.groups * Dimensions.of(shape).layer_weights for shape in shapes)
+    return max(0, 1 - kept / before)
+
+
 def _config(
     start: Start,
     shape: EncoderShape,
@@ -138,19 +148,21 @@ def fine_tuning_recipe(
     *,
     n_words: float,
     adjustable: Collection[str],
+    dropped: float = 0,
 ) -> StudentRecipe:
     """With rates and a warm-up that suit trained weights. Only `adjustable` keys change.
 
     A full rate first undoes what the end of the earlier training gained, which only a run of
     about that length wins back. So a shorter one gets lower rates. `n_words` is the most that
-    it trains on, or infinity if its time decides.
+    it trains on, or infinity if its time decides. But a model that has `dropped` a share of its
+    layers' weights has much to learn anew, and gets at least that share of the rates.
     """
     if work.clock.is_limited:
         cost = training_cost(start.encoder, device, 1e6, batch_pieces=recipe.batch_pieces)
         n_words = min(n_words, 1e6 * work.ranks.size * work.clock.budget / cost.seconds)
         n_words = work.ranks.broadcast(n_words)  # each process has timed its own device
     share = math.sqrt(n_words / (start.trained_words or _ASSUMED_WORDS))
-    share = min(1, max(_LEAST_RATE_SHARE, share))
+    share = min(1, max(_LEAST_RATE_SHARE, dropped, share))
     changes = {key: share * getattr(recipe, key) for key in LEARNING_RATES}
     warmup = min(_MOST_WARMUP, _WARMUP_STEPS * recipe.batch_pieces / n_words)
     changes["warmup"] = max(recipe.warmup, warmup)

@@ -12,6 +12,7 @@ from distill.base.progress import activity
 from distill.data.stored_splits import read_split
 from distill.data.variations.sentences import NewWords
 from distill.distilling.continuing import (
+    dropped_share,
     fine_tuning_recipe,
     fit_layer_loss,
     return_to_start_if_better,
@@ -112,7 +113,7 @@ def train_student(
         seed=seed,
         reserve=1 + 1.5 * forward_seconds(model.config.encoder, device, n_scored),
         live=live,
-        is_fine_tuning=bool(model.config.earlier_rounds),
+        dropped=dropped_share(model, source),
         adjustable=unstated_keys(chosen),
     )
     if live:
@@ -153,7 +154,7 @@ def teach(
     seed: int,
     reserve: float,
     live: LiveChunks | None = None,
-    is_fine_tuning: bool = False,
+    dropped: float = 0,
     adjustable: Collection[str] = (),
     gold: Sequence[Example] | None = None,
 ) -> int:
@@ -161,15 +162,17 @@ def teach(
 
     `state_width` is that of the teacher's states in the cache, and `reserve` the seconds to leave
     unused. The recipe's `adjustable` keys may change to suit a GPU, or the fine-tuning of a start
-    model. `gold` has the treebank's examples, if the caller has them already.
+    model, of which it has `dropped` a share. `gold` has the treebank's examples, if the caller has
+    them already.
     """
     share, words = _plan(recipe, data, cache, work.clock)
     config, device = model.config, model.network.device
     if data.treebank.model_labelled:  # it would go over a few sentences hundreds of times
         recipe = recipe.model_copy(update={"gold_finetune": 0})
+    is_fine_tuning = bool(config.earlier_rounds)
     if is_fine_tuning:
         recipe = fine_tuning_recipe(
-            recipe, config, work, device, n_words=words, adjustable=adjustable
+            recipe, config, work, device, n_words=words, adjustable=adjustable, dropped=dropped
         )
     recipe = fit_to_device(
         recipe, config.encoder, work, device, n_words=words, adjustable=adjustable

@@ -13,10 +13,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from distill.base.errors import InputError
 from distill.base.files import read_lines
 from distill.formats.folders import EncoderShape, HeadShape, LabelScorer
-from distill.formats.older.migrations import migrate_recipe, with_later_keys
+from distill.formats.older.migrations import defaults_of_format, migrate_recipe, with_later_keys
 from distill.formats.resources import recipe_names, shipped_folder
 
-RECIPE_FORMAT = 2
+RECIPE_FORMAT = 3
 LEARNING_RATES = ("learning_rate", "head_learning_rate", "embedding_learning_rate")
 # The keys that training alone cannot change.
 SHAPE_KEYS = frozenset(
@@ -123,7 +123,8 @@ class Recipe(BaseModel):
             name, stated = str(recipe), settings
         else:
             name, stated = "default", written | settings
-        values = migrate_recipe(version, cls._shipped_values(name, begun, start or {}), stated)
+        shipped = cls._shipped_values(name, version, begun, start or {})
+        values = migrate_recipe(version, shipped, stated)
         if start:
             stated = {key: value for key, value in stated.items() if key not in SHAPE_KEYS}
             stated |= settings
@@ -132,6 +133,8 @@ class Recipe(BaseModel):
             values |= {key: start[key] for key in shape if start[key] or start[key] is False}
             values["vocab"] = max(values["vocab"], _MIN_VOCAB)
             values |= _following(settings, start)
+        else:
+            values |= attention_following(stated)
         values |= stated
         try:
             checked = cls(**_with_groups(values)).model_dump(exclude={"format_version"})
@@ -145,9 +148,9 @@ class Recipe(BaseModel):
 
     @classmethod
     def _shipped_values(
-        cls, name: str, begun: RecipeRecord | None, start: Settings
+        cls, name: str, version: object, begun: RecipeRecord | None, start: Settings
     ) -> dict[str, Any]:
-        values = read_toml(_find("default", cls.folder))
+        values = defaults_of_format(version, read_toml(_find("default", cls.folder)))
         if "groups" in cls.model_fields:
             values.setdefault("groups", None)
         if name == "default":
@@ -271,6 +274,11 @@ def refuse_shape_keys(keys: Iterable[str]) -> None:
         if key in SHAPE_KEYS:
             cause = f"{key} is fixed by the model that the training starts from; leave it out"
             raise InputError(cause, "--set")
+
+
+def attention_following(settings: Settings) -> dict[str, Any]:
+    """Whoever sets another width or other heads gets attention as wide as the layers."""
+    return {"attention": 0} if settings.keys() & {"hidden", "heads"} else {}
 
 
 def _following(settings: Settings, start: Settings) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from distill.formats.recipes import (
     RecipeRecord,
     Settings,
     StudentRecipe,
+    attention_following,
     line_of,
     read_toml,
     unknown_key,
@@ -152,7 +153,7 @@ class SearchSpace:
 
     def recipe_at(self, point: Mapping[str, Any]) -> StudentRecipe:
         """Groups are lowered to a divisor of the layers, unless a grid names them."""
-        values = {**self.recipes.base.values, **point}
+        values = {**self.recipes.base.values, **attention_following(point), **point}
         if values["groups"] is not None and not (self.is_grid and "groups" in point):
             layers = values["layers"]
             values["groups"] = max(n for n in range(1, values["groups"] + 1) if layers % n == 0)

@@ -14,6 +14,7 @@ import torch
 
 from distill.base.clock import Clock
 from distill.base.writing import build_folder
+from distill.distilling.continuing import dropped_share
 from distill.distilling.student_data import StudentData
 from distill.distilling.student_start import FEWEST_INHERITANCE_WORDS, StudentBuilder
 from distill.distilling.student_training import teach
@@ -125,7 +126,7 @@ class TrialRunner:
                 state_width=self._state_width,
                 seed=self.seed,
                 reserve=0,
-                is_fine_tuning=bool(model.config.earlier_rounds),
+                dropped=dropped_share(model, source),
                 adjustable=[*LEARNING_RATES, "warmup"] if model.config.earlier_rounds else [],
                 gold=gold,
             )

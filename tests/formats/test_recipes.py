@@ -105,3 +105,16 @@ def test_durations(text, seconds):
 def test_unclear_durations_are_refused(text):
     with pytest.raises(InputError, match="--time-budget"):
         parse_duration(text)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_file_keeps_the_shape_that_it_had(tmp_path, version):
+    (path := tmp_path / "old.toml").write_text(f"format_version = {version}\nlayers = 6")
+    old, wide = StudentRecipe.load(path), StudentRecipe.load("wide", {"label_scorer": "biaffine"})
+    assert old.model_dump(exclude={"label_scorer"}) == wide.model_dump(exclude={"label_scorer"})
+
+
+@pytest.mark.parametrize("settings", [{"hidden": 320}, {"hidden": 320, "heads": 5}])
+def test_attention_follows_a_width_that_is_set(settings):
+    assert StudentRecipe.load(settings=settings).attention_width == 320
+    assert StudentRecipe.load(settings=settings | {"attention": 80}).attention_width == 80

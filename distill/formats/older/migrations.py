@@ -13,6 +13,24 @@ logger = logging.getLogger(__name__)
 
 # Recipe keys that format 1 lacks, with the values that all its models had.
 FORMAT_1_VALUES = {"label_scorer": "biaffine"}
+# The defaults of a student's recipe in formats 1 and 2, where they differ from today's.
+_FORMAT_2_STUDENT = {
+    "hidden": 384,
+    "attention": 0,
+    "activation": "gelu",
+    "mix_layers": True,
+    "arc_width": 256,
+    "label_width": 64,
+    "graph_arc_width": 128,
+    "graph_label_width": 32,
+    "learning_rate": 6e-4,
+}
+
+
+def defaults_of_format(version: object, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """What a recipe file of this format takes for the keys that it leaves out."""
+    is_older_student = version in (1, 2) and "hidden" in defaults
+    return {**defaults, **(_FORMAT_2_STUDENT if is_older_student else {})}
 
 
 def with_later_keys(recipe: Mapping[str, Any]) -> dict[str, Any]:
