@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -178,3 +179,11 @@ def save(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture(autouse=True)
+def usual_garbage_collection():
+    """`distill parse` changes it for its whole process, which here is the tests' own."""
+    thresholds = gc.get_threshold()
+    yield
+    gc.set_threshold(*thresholds)

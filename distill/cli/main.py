@@ -92,10 +92,11 @@ class _WarningLines(logging.Handler):
 def main() -> NoReturn:
     """Exit with 0 on success, 2 on bad input or usage, 130 on Ctrl-C, and 1 on our own faults."""
     limit_library_threads()
-    collect_garbage_less_often()
     debug = "--debug" in sys.argv[1:]
     arguments = [shell.expand_home(word) for word in sys.argv[1:] if word != "--debug"]
     command = arguments[0] if arguments else None
+    if command == "parse":
+        collect_garbage_less_often()
     shell.prepare_standard_output()
     atexit.register(gc.freeze)  # or Python would search all its objects for cycles as it ends
     logging.getLogger("distill").handlers = [_WarningLines(logging.WARNING)]

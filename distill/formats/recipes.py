@@ -130,7 +130,7 @@ class Recipe(BaseModel):
             stated |= settings
             # A model without enhanced graphs may have 0 for their widths.
             shape = SHAPE_KEYS & start.keys() & cls.model_fields.keys()
-            values |= {key: start[key] for key in shape if start[key] or start[key] is False}
+            values |= {key: start[key] for key in shape if start[key] or key not in _WIDTH_KEYS}
             values["vocab"] = max(values["vocab"], _MIN_VOCAB)
             values |= _following(settings, start)
         else:

@@ -16,25 +16,32 @@ def principal_directions(centred: Tensor, count: int) -> Tensor:
     return directions.flip(-1)[:, :count].to(centred)
 
 
-def ridge(inputs: Tensor, outputs: Tensor, *, caution: float = 1) -> tuple[Tensor, Tensor]:
-    """The weight and bias for which `inputs @ weight + bias` comes closest to `outputs`.
-
-    `caution` scales the penalty on large weights.
-    """
+def ridge(inputs: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
+    """The weight and bias for which `inputs @ weight + bias` comes closest to `outputs`."""
     input_mean = inputs.mean(dim=0)
     centred = inputs - input_mean
     gram = (centred.T @ centred).cpu().double()
     # With few rows for their width, only a heavier penalty prevents overfitting.
     penalty = _RIDGE + inputs.shape[1] / len(inputs) / 4
-    gram.diagonal().add_(caution * penalty * gram.diagonal().mean() + 1e-6)
+    gram.diagonal().add_(penalty * gram.diagonal().mean() + 1e-6)
     weight = torch.linalg.solve(gram, (centred.T @ outputs).cpu().double()).to(inputs)
     return weight, outputs.mean(dim=0) - input_mean @ weight
 
 
-def fit_linear(layer: nn.Linear, inputs: Tensor, outputs: Tensor, *, caution: float = 1) -> None:
+def fit_linear(layer: nn.Linear, inputs: Tensor, outputs: Tensor) -> None:
     """Fit the layer's first outputs, as many as are given; any others keep their weights."""
-    weight, bias = ridge(inputs, outputs, caution=caution)
+    weight, bias = ridge(inputs, outputs)
     layer.weight[: len(bias)], layer.bias[: len(bias)] = weight.T, bias
+
+
+def correct_linear(layer: nn.Linear, inputs: Tensor, outputs: Tensor) -> None:
+    """As `fit_linear`, for weights that are nearly right. Only what they miss is fitted.
+
+    Regression alone would shrink them, and lose whatever the sample does not show.
+    """
+    weight, bias = ridge(inputs, outputs - inputs @ layer.weight[: outputs.shape[1]].T)
+    layer.weight[: len(bias)] += weight.T
+    layer.bias[: len(bias)] = bias
 
 
 def needed_neurons(neurons: Tensor, effects: Tensor, count: int) -> Tensor:

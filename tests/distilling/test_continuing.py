@@ -136,7 +136,7 @@ def test_a_student_of_format_1_goes_on(tiny_run, tmp_path):
 @pytest.mark.parametrize(
     ("start", "settings", "cause"),
     [
-        ("en-tiny", {"layers": 2}, "layers is fixed by the model"),
+        ("en-tiny", {"inherit": False}, "inherit is fixed by the model"),
         ("nl-tiny", {}, "another language"),
         (FORMAT_1 / "parser", {}, "format 1.*checkpoint"),
         (FORMAT_1 / "teacher", {}, "is a teacher"),

@@ -23,6 +23,7 @@ def test_a_job_record_loses_nothing(name):
     for recipe in record.request.recipes.values():
         settings |= {"format_version": 1, **recipe.values}
     assert settings.pop("label_scorer", "biaffine") == "biaffine"
+    assert settings.pop("attention", 0) == 0
     assert settings.pop("rank", None) == (0 if name == "teacher" else None)
     assert settings.pop("start", None) == ("none" if name == "teacher" else None)
     assert settings == old["settings"] and record.request.corpora == old["corpora"]
@@ -67,6 +68,6 @@ def test_a_recipe_of_format_1_has_the_groups_that_it_had(tmp_path, layers, group
 
 def test_a_study_keeps_the_defaults_and_the_groups_that_it_began_with():
     today = StudentRecipe.choose("default", {"hidden": 64})
-    defaults = StudentRecipe.load(settings={"inner": 512}).model_dump()
+    defaults = StudentRecipe.load(settings={"inner": 512}).model_dump(exclude={"attention"})
     begun = migrate_study_recipe("default", today.values, today.stated, {"defaults": defaults})
     assert begun == today.values | {"inner": 512, "groups": 6}

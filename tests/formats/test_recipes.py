@@ -13,9 +13,18 @@ from distill.formats.recipes import (
 from distill.formats.resources import recipe_names, shipped_folder
 
 
-def test_the_default_student_has_the_published_shape():
-    recipe = StudentRecipe.load()
-    assert (recipe.hidden, recipe.layers, recipe.groups, recipe.embedding) == (384, 6, 6, 128)
+def test_the_shared_student_has_the_published_shape():
+    recipe = StudentRecipe.load("shared")
+    assert (recipe.hidden, recipe.attention_width, recipe.embedding) == (384, 384, 128)
+    assert (recipe.layers, recipe.groups, recipe.inner, recipe.activation) == (6, 3, 1024, "gelu")
+
+
+@pytest.mark.parametrize(
+    ("name", "measured"), [("default", "6x256-a192"), ("tiny", "5x192-a128"), ("wide", "6x384")]
+)
+def test_a_named_recipe_is_the_one_that_was_measured(name, measured):
+    path = shipped_folder("students").parent / "benchmarks" / "shapes" / f"{measured}.toml"
+    assert StudentRecipe.load(name) == StudentRecipe.load(path)
 
 
 @pytest.mark.parametrize("recipe", ["default", "tiny"])
@@ -43,7 +52,7 @@ def test_a_wheel_has_its_recipes_inside_the_package(tmp_path, monkeypatch):
 
 def test_the_tiny_student_is_narrower_and_shallower():
     tiny, default = StudentRecipe.load("tiny"), StudentRecipe.load()
-    for key in ("vocab", "embedding", "hidden", "layers", "arc_width", "label_width"):
+    for key in ("vocab", "embedding", "hidden", "attention", "inner", "layers"):
         assert getattr(tiny, key) < getattr(default, key)
 
 
@@ -55,6 +64,7 @@ def test_a_file_from_windows_and_settings_lie_over_the_default(tmp_path):
         "layers": 12,
         "groups": 12,
         "hidden": 128,
+        "attention": 0,
         "activation": "relu",
         "inherit": False,
         "epochs": 1,

@@ -52,7 +52,7 @@ def start(tmp_path):
 def test_a_changed_shipped_value_does_not_reach_begun_work(start, change_shipped, recipe):
     begun = start(recipe, layers=4)
     change_shipped("students/default", "warmup = 0.04", "groups = 3\nwarmup = 0.5")
-    change_shipped("students/tiny", "hidden = 256", "hidden = 128")
+    change_shipped("students/tiny", "hidden = 192", "hidden = 128")
     assert start(recipe, layers=4) == begun
     assert (begun.groups, begun.warmup) == (4, 0.04)
     assert StudentRecipe.load(recipe).warmup == 0.5
@@ -65,7 +65,7 @@ def test_a_changed_shipped_value_does_not_reach_begun_work(start, change_shipped
         ("default", {}, "inner was 64 and is now 512"),
         ("default", {"inner": 64, "layers": 4}, "layers was 6 and is now 4"),
         ("default", {"inner": 64, "groups": 3}, "groups was 6 and is now 3"),
-        ("tiny", {"inner": 64}, "mix_layers was True and is now False"),
+        ("tiny", {"inner": 64}, "attention was 192 and is now 128"),
     ],
 )
 def test_what_the_user_changes_is_refused_by_name(start, tmp_path, recipe, settings, message):

@@ -17,9 +17,8 @@ def space(tmp_path):
 def test_the_default_space_holds_the_named_recipes_which_go_first():
     found = SearchSpace.load(None, {})
     assert list(found.distributions) == [
-        *("vocab", "embedding", "hidden", "inner", "layers", "groups"),
-        *("activation", "mix_layers", "arc_width", "label_width", "label_scorer"),
-        "learning_rate",
+        *("vocab", "embedding", "hidden", "attention", "inner", "layers"),
+        *("tag_width", "learning_rate"),
     ]
     assert list(found.named)[:2] == ["default", "tiny"]
     assert all(
@@ -54,11 +53,11 @@ def test_a_base_without_groups_stays_unshared_at_any_depth(space):
 
 
 def test_a_set_depth_leaves_out_the_shipped_recipes_that_cannot_have_it(space):
-    assert list(space("[ranges]\nvocab = [500]", layers=4).named) == ["default", "tiny"]
+    assert list(space("[ranges]\nvocab = [500]", layers=4).named) == ["default", "tiny", "wide"]
     assert list(SearchSpace.load(None, {"groups": 2}).named) == [
         "default",
         "nano.toml",
-        "deep.toml",
+        "medium.toml",
     ]
 
 

@@ -114,7 +114,8 @@ def test_a_batch_reaches_the_device_in_one_transfer(tiny_run, stage):
     with counted_waits() as waits:
         objective(objective.collate(examples)).backward()
     assert waits == {"transfer": 1}
-    assert all(weight.grad is not None for weight in objective.parameters())
+    trained = (weight for weight in objective.parameters() if weight.requires_grad)
+    assert all(weight.grad is not None for weight in trained)
 
 
 def test_labelling_waits_once_for_all_its_batches(tiny_run):

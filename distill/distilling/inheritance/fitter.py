@@ -22,8 +22,6 @@ LAYERS_USED = 2 / 3  # of the teacher's: syntax is built in the lower ones
 class Fitter:
     """Fits a student with random weights from the bottom up, and keeps its states so far."""
 
-    caution = 1.0  # of its regressions
-
     def __init__(self, student: Network, view: TeacherView) -> None:
         self.student = student
         self.encoder = student.native_encoder
@@ -63,11 +61,15 @@ class Fitter:
         self.states = [encoder.embed(encoder.pieces(batch.pieces)) for batch in self.view.batches]
         for depth in range(self.shape.layers):
             self._fit_layer(depth)
-        inherit_head(self.student, self.by_layer, self.view, caution=self.caution)
+        inherit_head(self.student, self.by_layer, self.view, self.fit_features)
         _move_scale_into_gates(self.encoder)
 
     def regress(self, layer: nn.Linear, inputs: Tensor, outputs: Tensor) -> None:
-        fit_linear(layer, inputs, outputs, caution=self.caution)
+        fit_linear(layer, inputs, outputs)
+
+    def fit_features(self, layer: nn.Linear, old: Tensor, inputs: Tensor, outputs: Tensor) -> None:
+        """A scorer's first layer. `old` are the teacher's weights for the same features."""
+        self.regress(layer, inputs, outputs)
 
     def context(self, layer: GatedLayer, group: Group) -> Tensor:
         """[all positions, attention width]: what the layer's attention heads gather."""

@@ -56,7 +56,8 @@ class StateFitter(Fitter):
             predicted = (seen - seen.mean(dim=0)) @ matrix
             directions = principal_directions(predicted, size)
             carried = predicted @ directions
-            weight[:] = (matrix @ directions).T * _VALUE_SIZE / carried.std().clamp(min=1e-6)
+            scale = _VALUE_SIZE / carried.std().clamp(min=1e-6)
+            weight[: directions.shape[1]] = scale * (matrix @ directions).T
             wanted = wanted - carried @ directions.T
 
 

@@ -9,11 +9,11 @@ from torch.nn import functional
 
 from distill.distilling.inheritance.from_weights import WeightFitter
 from distill.model.encoder import GatedLayer, Group
-from distill.model.ridge import needed_neurons, principal_directions
+from distill.model.ridge import correct_linear, needed_neurons, principal_directions
 
 
 class StudentFitter(WeightFitter):
-    caution = 0.1  # the two are of one kind, so most of these regressions have an exact solution
+    """Each matrix starts as the old one, in the new directions, and is then only corrected."""
 
     @torch.no_grad()
     def fit(self) -> None:
@@ -56,8 +56,41 @@ class StudentFitter(WeightFitter):
         encoder, old = self.encoder, self._teacher
         assert isinstance(encoder.projection, nn.Linear)
         wanted = old.projection(self.view.table) @ self.basis
-        self.regress(encoder.projection, encoder.pieces.weight, wanted)
+        vectors = functional.pad(encoder.pieces.weight, (0, 1), value=1)
+        solution = torch.linalg.lstsq(vectors.cpu().double(), wanted.cpu().double()).solution
+        encoder.projection.weight.copy_(solution[:-1].T)
+        encoder.projection.bias.copy_(solution[-1])
         encoder.positions.copy_(old.positions @ self.basis)
+
+    def regress(self, layer: nn.Linear, inputs: Tensor, outputs: Tensor) -> None:
+        correct_linear(layer, inputs, outputs)
+
+    def fit_features(self, layer: nn.Linear, old: Tensor, inputs: Tensor, outputs: Tensor) -> None:
+        self._start_reading(layer, old)
+        self.regress(layer, inputs, outputs)
+
+    def fit_group(self, layer: GatedLayer, group: Group, source: int) -> None:
+        old_layer, old = self._old_layer(source), self._teacher.group_of(source)
+        attended = self._attended(source)
+        heads, neurons = self._rows_of_best_heads(source), self._best_neurons(source, attended)
+        joined = old.query_key_value.weight[heads.flatten()]
+        self._start_reading(group.query_key_value, joined * old_layer.attention_norm.weight)
+        self._start_writing(
+            group.attention_output,
+            old.attention_output.weight[:, heads[0]],
+            old_layer.attention_gate,
+        )
+        self._start_reading(
+            group.expand, old.expand.weight[neurons] * old_layer.feed_forward_norm.weight
+        )
+        self._start_writing(
+            group.contract, old.contract.weight[:, neurons], old_layer.feed_forward_gate
+        )
+
+        inputs = list(map(old_layer.attention_norm, self.view.inputs[source]))
+        self._fit_queries_keys_values(layer, group, self._teacher_heads(source, inputs))
+        self.fit_distances(layer, group, source)
+        self._fit_outputs(layer, group, source, attended, neurons)
 
     def fit_distances(self, layer: GatedLayer, group: Group, source: int) -> None:
         old = self._old_layer(source).distance_bias
@@ -68,10 +101,15 @@ class StudentFitter(WeightFitter):
         assert isinstance(layer, GatedLayer)
         return layer
 
-    def _fit_attention(self, layer: GatedLayer, group: Group, source: int) -> None:
-        inputs = list(map(self._old_layer(source).attention_norm, self.view.inputs[source]))
-        self._fit_queries_keys_values(layer, group, self._teacher_heads(source, inputs))
-        self.fit_distances(layer, group, source)
+    def _start_reading(self, layer: nn.Linear, old: Tensor) -> None:
+        """From weights for the old states. A normalized state is as long as its width's root."""
+        old_width, width = self.basis.shape
+        layer.weight[: len(old)] = (old_width / width) ** 0.5 * old @ self.basis
+
+    def _start_writing(self, layer: nn.Linear, old: Tensor, gate: Tensor) -> None:
+        """From weights that add to the old states. Neurons beyond the old ones add nothing yet."""
+        layer.weight.zero_()
+        layer.weight[:, : old.shape[1]] = self.basis.T @ (gate[:, None] * old)
 
     def _feed_forward_inputs(self, source: int, attended: Sequence[Tensor]) -> Tensor:
         return self._old_layer(source).feed_forward_norm(self.sample.rows_of_pieces(attended))

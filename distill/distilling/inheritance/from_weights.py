@@ -33,16 +33,14 @@ class WeightFitter(Fitter):
         return [group * span // shape.groups for group in range(shape.groups)]
 
     def fit_group(self, layer: GatedLayer, group: Group, source: int) -> None:
-        self._fit_attention(layer, group, source)
-        self._fit_outputs(layer, group, source)
-
-    def fit_distances(self, layer: GatedLayer, group: Group, source: int) -> None:
-        self._match_distances(layer, group, self._teacher_heads(source, self.view.inputs[source]))
-
-    def _fit_attention(self, layer: GatedLayer, group: Group, source: int) -> None:
         teacher_heads = self._teacher_heads(source, self.view.inputs[source])
         self._fit_queries_keys_values(layer, group, teacher_heads)
         self._match_distances(layer, group, teacher_heads)
+        attended = self._attended(source)
+        self._fit_outputs(layer, group, source, attended, self._best_neurons(source, attended))
+
+    def fit_distances(self, layer: GatedLayer, group: Group, source: int) -> None:
+        self._match_distances(layer, group, self._teacher_heads(source, self.view.inputs[source]))
 
     def _attended(self, source: int) -> list[Tensor]:
         """The teacher's states between the two blocks of this layer."""
@@ -82,11 +80,15 @@ class WeightFitter(Fitter):
     def _teacher_heads(self, source: int, inputs: Sequence[Tensor]) -> list[Tensor]:
         """Its best heads' queries, keys and values, by batch: [n_rows, n_pieces, 3 * width]."""
         group = self._teacher.group_of(source)
-        joined = group.query_key_value
-        outputs = torch.arange(len(joined.weight), device=joined.weight.device)
-        chosen = outputs.view(3, group.n_heads, -1)[:, self._best_heads(source)].flatten()
-        weight, bias = joined.weight[chosen], joined.bias[chosen]
+        chosen = self._rows_of_best_heads(source).flatten()
+        weight, bias = group.query_key_value.weight[chosen], group.query_key_value.bias[chosen]
         return [linear(states, weight, bias) for states in inputs]
+
+    def _rows_of_best_heads(self, source: int) -> Tensor:
+        """[3, width], among the teacher's queries, keys and values."""
+        group = self._teacher.group_of(source)
+        rows = torch.arange(group.query_key_value.out_features, device=self.student.device)
+        return rows.view(3, group.n_heads, -1)[:, self._best_heads(source)].flatten(1)
 
     def _fit_queries_keys_values(
         self, layer: GatedLayer, group: Group, teacher_heads: Sequence[Tensor]
@@ -114,13 +116,15 @@ class WeightFitter(Fitter):
             gap = (target / self._by_distance(layer, attention)).log().clamp(-2, 2)
             layer.distance_bias.weight.add_(gap / layer.distance_bias.GAIN)
 
-    def _fit_outputs(self, layer: GatedLayer, group: Group, source: int) -> None:
+    def _fit_outputs(
+        self, layer: GatedLayer, group: Group, source: int, attended: Sequence[Tensor], best: Tensor
+    ) -> None:
+        """`best` are the teacher's neurons to imitate."""
         context, states = self.context(layer, group), self.sample.rows(self.states)
-        attended = self._attended(source)
         self.regress(group.attention_output, context, self.target(attended) - states)
         states = states + group.attention_output(context)
 
-        expand, best = self._teacher.group_of(source).expand, self._best_neurons(source, attended)
+        expand = self._teacher.group_of(source).expand
         neurons = linear(
             self._feed_forward_inputs(source, attended), expand.weight[best], expand.bias[best]
         )

@@ -1,7 +1,8 @@
 """Inheriting the head: each scorer keeps as many of the teacher's features as it has room for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
@@ -11,12 +12,15 @@ from distill.distilling.inheritance.view import Sample, TeacherView
 from distill.model.encoder import take_rows
 from distill.model.head import Biaffine, Tagger, diagonal_features, head_logits, word_indices
 from distill.model.network import Network
-from distill.model.ridge import fit_classifier, fit_linear, needed_neurons, ridge
+from distill.model.ridge import fit_classifier, needed_neurons, ridge
 
 ByLayer = Sequence[Sequence[Tensor]]  # the states of slots, by layer and then by batch
+FitFeatures = Callable[[nn.Linear, Tensor, Tensor, Tensor], None]  # as `Fitter` has it
 
 
-def inherit_head(student: Network, by_layer: ByLayer, view: TeacherView, *, caution: float) -> None:
+def inherit_head(
+    student: Network, by_layer: ByLayer, view: TeacherView, fit_features: FitFeatures
+) -> None:
     """`by_layer` are the student's states. A scorer wider than the teacher's stays random."""
     teacher, slots = view.teacher, Sample(view.batches, on_pieces=False)
     teacher_layers = [slots.pooled(outputs) for outputs in view.inputs[1:]]
@@ -50,9 +54,9 @@ def inherit_head(student: Network, by_layer: ByLayer, view: TeacherView, *, caut
                 scorer.label_layer.load_state_dict(old.label_layer.state_dict())
             elif scorer.is_diagonal:
                 _fit_diagonal_labels(scorer, old, kept[2], teacher_scores(), slots)
-        parts = zip(wanted.split(old.widths, dim=-1), kept, strict=True)
-        wanted = torch.cat([part[:, indices] for part, indices in parts], dim=-1)
-        fit_linear(scorer.hidden, inputs, wanted, caution=caution)
+        starts = accumulate(old.widths, initial=0)
+        rows = torch.cat([start + indices for start, indices in zip(starts, kept, strict=False)])
+        fit_features(scorer.hidden, old.hidden.weight[rows], inputs, wanted[:, rows])
 
 
 def _task_inputs(network: Network, by_layer: ByLayer, slots: Sample) -> list[Tensor]:

@@ -107,7 +107,7 @@ def migrate_study_recipe(
     """
     begun = dict(values)
     if name == "default":
-        for key, value in attributes.get("defaults", {}).items():
+        for key, value in with_later_keys(attributes.get("defaults", {})).items():
             if key in begun and key not in stated and key != "groups":
                 begun[key] = value
     if begun["groups"] is None:
