@@ -20,6 +20,7 @@ Forms = list[list[str]]
 Kind = Literal["ours", "spacy", "encoder"]
 
 _SPACY_BATCH = 256  # sentences; its own default
+_SPACY_PARAGRAPHS = 32  # in a batch; no other number from 4 to 256 was faster
 _INT8_PRODUCTS = "MatMulIntegerToFloat", "QGemm"
 
 
@@ -114,7 +115,7 @@ def _load_spacy(who: Contestant) -> Callable[[Work], None]:
             docs = (spacy.tokens.Doc(nlp.vocab, words=forms) for forms in work.sentences)
             deque(nlp.pipe(docs, batch_size=_SPACY_BATCH), maxlen=0)
         else:
-            deque(nlp.pipe(work.text.split("\n\n"), batch_size=_SPACY_BATCH // 4), maxlen=0)
+            deque(nlp.pipe(work.text.split("\n\n"), batch_size=_SPACY_PARAGRAPHS), maxlen=0)
 
     return parse
 

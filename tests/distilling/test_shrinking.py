@@ -66,14 +66,14 @@ def with_biaffine_labels(model):
 
 
 @torch.no_grad()
-def test_neurons_that_repeat_others_are_dropped_for_nothing(released, dev_sentences):
+def test_neurons_that_repeat_others_are_dropped_for_nothing(released):
     half = released.config.encoder.inner // 2
     for group in released.network.encoder.groups:
         for weights in (group.expand.weight, group.expand.bias):
             weights[half:] = weights[:half]
         group.contract.weight[:, :half] /= 2
         group.contract.weight[:, half:] = group.contract.weight[:, :half]
-    [(_, batch), *_] = released.batches([sentence.forms for sentence in dev_sentences])
+    [(_, batch), *_] = released.batches([sentence.forms for sentence in read_conllu(tiny.TRAIN)])
 
     def error(network):
         tensors = network.tensors(batch)

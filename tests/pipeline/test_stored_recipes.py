@@ -51,7 +51,7 @@ def start(tmp_path):
 @pytest.mark.parametrize("recipe", ["default", "tiny"])
 def test_a_changed_shipped_value_does_not_reach_begun_work(start, change_shipped, recipe):
     begun = start(recipe, layers=4)
-    change_shipped("students/default", "warmup = 0.04", "groups = 3\nwarmup = 0.5")
+    change_shipped("students/default", "warmup = 0.04", "groups = 1\nwarmup = 0.5")
     change_shipped("students/tiny", "hidden = 192", "hidden = 128")
     assert start(recipe, layers=4) == begun
     assert (begun.groups, begun.warmup) == (4, 0.04)
