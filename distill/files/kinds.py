@@ -88,13 +88,14 @@ def kind_by_content(path: str | Path, head: Sequence[str], text_column: str) -> 
         raise _refusal("is Parquet; name it .parquet, or give parse --input parquet", path)
     if _WIKIPEDIA_START.match(start):
         raise _refusal(_WIKIPEDIA, path, 1)
+    suffix = suffix_of(path)
     for suffixes, cause in _REFUSED_SUFFIXES.items():
-        if suffix_of(path) in suffixes:
+        if suffix in suffixes:
             raise _refusal(cause, path)
     refuse_binary(path, head)
     if _JSON_RECORD.match(first_line):
         return "jsonl"
-    if suffix_of(path) == ".json" and start:
+    if suffix == ".json" and start:
         raise _refusal(_JSON, path)
     for pattern, cause in _MARKUP_STARTS.items():
         if re.match(pattern, start):

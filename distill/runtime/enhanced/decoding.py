@@ -136,15 +136,18 @@ class GraphDecoder:
         implied = agreement.antecedents(edges, *tree)
         implied = implied.where(~trees.is_overruled[implied.rows, implied.words])
         surplus = agreement.second_subjects(edges, *tree)
-        if is_edge[implied.pairs].all() and not len(surplus.rows):
-            places = np.flatnonzero(is_edge)
-            classes = edges.classes[_indices_in(places, implied, is_edge.shape)]
-            if agreement.fits[implied.classes, classes].all():
-                return edges  # as nearly always
+        # One that is right already keeps its label, whatever else in the batch must change.
+        is_right = is_edge[implied.pairs]
+        present = implied.where(is_right)
+        classes = edges.classes[_indices_in(np.flatnonzero(is_edge), present, is_edge.shape)]
+        is_right[is_right.copy()] = agreement.fits[present.classes, classes]
+        if is_right.all() and not len(surplus.rows):
+            return edges  # as nearly always
         is_edge[surplus.pairs], is_edge[implied.pairs] = False, True
         nodes = np.arange(is_edge.shape[1])
         in_tree = (trees.heads[:, :, None] == nodes) & (trees.relations >= 0)[:, :, None]
-        return self._label_edges(connected(is_edge, in_tree, in_tree), scores, trees, implied)
+        is_edge = connected(is_edge, in_tree, in_tree)
+        return self._label_edges(is_edge, scores, trees, implied.where(~is_right))
 
     def _fill_templates(self, trees: Trees, edges: Edges) -> list[str]:
         """Each edge's label."""
