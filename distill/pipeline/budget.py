@@ -16,7 +16,7 @@ from distill.ud.samples import count_words, sample_of
 from distill.ud.sentence import Sentence
 
 # A run. Its student gets all the time that is left, but for that of the export and the report.
-RUN_TEACHER_SHARE = 0.42  # of the budget
+_RUN_TEACHER_SHARE, _RUN_BARE_TEACHER_SHARE = 0.25, 0.42  # of the budget
 RUN_LABEL_SHARE = 0.35  # of what the teacher leaves
 _RUN_TIMING_SHARE = 0.005  # of the budget, to time the teacher for the report
 
@@ -34,6 +34,11 @@ _FEWEST_TIMED_WORDS, _MOST_TIMED_WORDS = 1000, 10_000
 # Counting a large corpus would spend the budget. One with more than the first is taken to have
 # the second.
 _COUNTED_WORDS, _ASSUMED_CORPUS_WORDS = 2e5, 5e6
+
+
+def run_teacher_share(*, has_head_start: bool) -> float:
+    """A teacher from the bare encoder must first learn what a tree is."""
+    return _RUN_TEACHER_SHARE if has_head_start else _RUN_BARE_TEACHER_SHARE
 
 
 def segmenter_seconds(teacher_budget: float, *, spaces_mark_words: bool) -> float:

@@ -294,7 +294,7 @@ def _teacher_stage(plan: TeacherPlan, inputs: _Inputs, run: Job, *, starts_over:
     if has_later_stages and not inputs.teacher.exists():
         cause = "was removed, and the run cannot go on with another; name another --out"
         raise InputError(cause, inputs.teacher)
-    clock = Clock(budget.RUN_TEACHER_SHARE * run.clock.budget)
+    clock = Clock(budget.run_teacher_share(has_head_start=bool(plan.start)) * run.clock.budget)
     with open_job(inputs.teacher, teacher_request(plan), clock, parent=run) as job:
         if starts_over:
             job.restart_clock()
@@ -373,7 +373,7 @@ def _teacher_deserves_more(plan: TeacherPlan, run: Job) -> bool:
         return False
     if not (folder / CONFIG).exists() or not was_cut_short(folder):
         return False
-    share = budget.RUN_TEACHER_SHARE
+    share = budget.run_teacher_share(has_head_start=bool(plan.start))
     if record.is_doubled_by(share * run.clock.budget):
         say("teacher: its time had run out, so it goes on, and the budget counts from zero again")
         return True

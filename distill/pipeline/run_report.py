@@ -19,7 +19,7 @@ from distill.formats.folders import (
     ModelConfig,
     read_config,
 )
-from distill.pipeline.budget import RUN_TEACHER_SHARE
+from distill.pipeline.budget import run_teacher_share
 from distill.pipeline.record import stored_record
 from distill.pipeline.teacher import was_cut_short
 from distill.reporting.advice import Advice, Outcome, advise
@@ -144,7 +144,7 @@ class _FinishedRun:
             teacher_words=teacher.trained_words if teacher else None,
             teacher_epochs=teacher.recipe["epochs"] if teacher else 0,
             teacher_seconds=max(teaching.seconds, teaching.budget or 0) if teaching else 0,
-            teacher_share=RUN_TEACHER_SHARE,
+            teacher_share=run_teacher_share(has_head_start=student.teacher_start is not None),
             teacher_words_per_s=speed,
             text_words=student.cached_words if student.corpora else 0,
             text_ran_out=not (student.corpora and labelling_timed_out),

@@ -33,7 +33,7 @@ class StudentFitter(WeightFitter):
         later = sorted(
             range(1, n_teacher_layers),
             key=lambda depth: (
-                functional.cosine_similarity(*states[depth : depth + 2]).mean().item()
+                functional.cosine_similarity(states[depth], states[depth + 1]).mean().item()
             ),
         )
         return [0, *sorted(later[: self.shape.groups - 1])]

@@ -12,7 +12,10 @@ def test_a_sentence_that_must_be_corrected_changes_no_other_of_its_batch(english
     def graphs():
         return [word.deps for sentence in english.parse(TEXT) for word in sentence.words]
 
-    before = graphs()
-    # The root has no edge to itself, so this correction takes nothing away.
-    monkeypatch.setattr(TreeAgreement, "second_subjects", lambda *_: Edges(*np.zeros((4, 1), int)))
+    def and_one_more(*given):
+        """The root has no edge to itself, so this correction takes nothing away."""
+        return Edges(*(np.append(column, 0) for column in second_subjects(*given)))
+
+    before, second_subjects = graphs(), TreeAgreement.second_subjects
+    monkeypatch.setattr(TreeAgreement, "second_subjects", and_one_more)
     assert graphs() == before
