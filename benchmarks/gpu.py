@@ -46,7 +46,7 @@ def batch_setting(recipe: Recipe, device: str) -> dict[str, int]:
 def training_speed(model: Path) -> int:
     """Over its steps alone."""
     last = read_config(model).dev_curve[-1]
-    return round(last.words / last.seconds)
+    return round(last.words / max(last.seconds, 0.1))  # a curve counts in tenths
 
 
 def parsing_speed(name: str, paragraphs: list[str], **settings: Any) -> int:
