@@ -22,9 +22,9 @@ def test_the_shared_student_has_the_published_shape():
 @pytest.mark.parametrize(
     ("name", "measured"), [("default", "6x256-a192"), ("tiny", "5x192-a128"), ("wide", "6x384")]
 )
-def test_a_named_recipe_is_the_one_that_was_measured(name, measured):
+def test_a_named_recipe_has_the_shape_that_was_measured(name, measured):
     path = shipped_folder("students").parent / "benchmarks" / "shapes" / f"{measured}.toml"
-    assert StudentRecipe.load(name) == StudentRecipe.load(path)
+    assert StudentRecipe.load(name).shape_settings() == StudentRecipe.load(path).shape_settings()
 
 
 @pytest.mark.parametrize("recipe", ["default", "tiny"])

@@ -24,6 +24,7 @@ _FORMAT_2_STUDENT = {
     "graph_arc_width": 128,
     "graph_label_width": 32,
     "learning_rate": 6e-4,
+    "head_learning_rate": 1.5e-3,
 }
 
 
