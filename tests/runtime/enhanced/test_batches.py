@@ -2,10 +2,13 @@ import numpy as np
 
 from distill.runtime.enhanced.agreement import Edges, TreeAgreement
 
-TEXT = """We read the long lists of names in which errors are found.
-This is the way in which we live. I saw the old house in which they were born.
-They drew maps of the towns in which the markets are held.
-It is a kind of game in which two teams take turns."""
+TEXT = " ".join(
+    f"They {verb} a number of {things} {marker} which {clause}."
+    for verb in ("describe", "worked on")
+    for things in ("areas", "text files", "roads", "cities")
+    for marker in ("in", "on", "from")
+    for clause in ("errors and gaps are found", "people can live", "the work was done")
+)
 
 
 def test_a_sentence_that_must_be_corrected_changes_no_other_of_its_batch(english, monkeypatch):
