@@ -83,6 +83,11 @@ def corpus_paragraphs(corpus: Path, n_words: int) -> list[str]:
     return paragraphs
 
 
+def parser_name(parser: str) -> str:
+    """A folder called `parser` goes by the name of the one that holds it."""
+    return Path(parser.removesuffix("/parser")).name
+
+
 def has_vnni() -> bool:
     """Needs Linux."""
     return "vnni" in Path("/proc/cpuinfo").read_text()

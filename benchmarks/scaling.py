@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-from measuring import argument_parser, corpus_paragraphs, has_vnni, save_result
+from measuring import argument_parser, corpus_paragraphs, has_vnni, parser_name, save_result
 
 from distill.base.cores import available_cores
 from distill.base.files import read_lines
@@ -79,9 +79,7 @@ def main() -> None:
         paragraphs = corpus_paragraphs(given.corpus, given.words)
         text.write_text("\n\n".join(paragraphs) + "\n", encoding="utf-8")
         curves = {
-            Path(parser.removesuffix("/parser")).name: curve(
-                parser, text, given.cores, given.rounds
-            )
+            parser_name(parser): curve(parser, text, given.cores, given.rounds)
             for parser in given.parsers
         }
     figures = {"vnni": has_vnni(), "words": given.words, "parsers": curves}

@@ -20,7 +20,7 @@ from statistics import median
 from typing import Any
 
 from contestants import Contestant, Work, int8_share, pinned_process, seconds_for
-from measuring import argument_parser, corpus_paragraphs, has_vnni, save_result
+from measuring import argument_parser, corpus_paragraphs, has_vnni, parser_name, save_result
 
 import distill
 
@@ -35,8 +35,7 @@ print([(word.text, word.head.i) for word in spacy.load(sys.argv[1], exclude=["ne
 
 
 def parsers_by_name(given: argparse.Namespace) -> dict[str, str]:
-    """A folder called `parser` goes by the name of the one that holds it."""
-    return {Path(parser.removesuffix("/parser")).name: parser for parser in given.parsers}
+    return {parser_name(parser): parser for parser in given.parsers}
 
 
 def contests(given: argparse.Namespace) -> list[dict[str, Contestant]]:

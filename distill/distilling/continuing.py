@@ -61,8 +61,7 @@ def continued_student(
     The teacher's classes come first and in its order, so that its cached labels stay valid.
     The folder gets the better of the two models' segmenters.
     """
-    is_beginning = work.ranks.is_leader and not work.is_resuming
-    if is_beginning:
+    if work.is_beginning:
         for name in segmenter_files(work.folder):  # an earlier try may have left another kind
             (work.folder / name).unlink(missing_ok=True)
         copy_segmenter(_better_segmenter(start.folder, teacher.folder, data.treebank), work.folder)

@@ -153,7 +153,7 @@ class StudentBuilder:
         self, recipe: StudentRecipe, source: Checkpoint, work: Workspace
     ) -> PieceSplitter:
         """It is chosen once, since there may be more text when the training resumes."""
-        if _is_beginning(work):
+        if work.is_beginning:
             self._vocabulary(recipe, source).save(work.folder / TOKENIZER)
         work.ranks.wait()
         return PieceSplitter.load(work.folder / TOKENIZER)
@@ -175,7 +175,7 @@ class StudentBuilder:
         self, recipe: StudentRecipe, model: Checkpoint, source: Checkpoint, work: Workspace
     ) -> None:
         """Its weights stay random where the loop replaces them: by saved ones, or the leader's."""
-        if not _is_beginning(work):
+        if not work.is_beginning:
             return
         shape, device = source.config.encoder, source.network.device
         if not can_inherit(model.config.encoder, shape):
@@ -210,10 +210,6 @@ class StudentBuilder:
             view = TeacherView(source.network, spellings, batches, end_piece=source.splitter.end)
         self._views[key] = view
         return view
-
-
-def _is_beginning(work: Workspace) -> bool:
-    return work.ranks.is_leader and not work.is_resuming
 
 
 def _give_segmenter(work: Workspace, source: Path) -> None:

@@ -39,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 EngineName = Literal["local", "ray"]
 
-LARGE_INPUT = 2**19  # characters of text; for less, starting the workers takes what they save
+LARGE_INPUT = 2**19  # characters of text; an estimate of what repays starting the workers
 
 
 @dataclass(frozen=True)
@@ -93,9 +93,9 @@ def _start_executor(name: EngineName, spec: ParserSpec) -> Iterator[Executor]:
             yield executor
         return
     n_workers = max_workers or available_cores()
-    with closing(
-        ProcessPool(n_workers if device == "cpu" else min(n_workers, WORKERS_PER_GPU))
-    ) as pool:
+    if device != "cpu":
+        n_workers = min(n_workers, WORKERS_PER_GPU)
+    with closing(ProcessPool(n_workers)) as pool:
         yield pool
 
 
@@ -150,7 +150,9 @@ class _WorkerEngine:
         try:
             for item in self._named(paths, on_error, id_prefix):
                 if isinstance(item, Pause):
-                    yield from (waiting, item) if waiting else (item,)
+                    if waiting:
+                        yield waiting
+                    yield item
                     waiting = ""
                     continue
                 heading, parsed = item

@@ -132,7 +132,7 @@ class Recipe(BaseModel):
             shape = SHAPE_KEYS & start.keys() & cls.model_fields.keys()
             values |= {key: start[key] for key in shape if start[key] or key not in _WIDTH_KEYS}
             values["vocab"] = max(values["vocab"], _MIN_VOCAB)
-            values |= _following(settings, start)
+            values |= _implied_by_shrinking(settings, start)
         else:
             values |= attention_following(stated)
         values |= stated
@@ -281,7 +281,7 @@ def attention_following(settings: Settings) -> dict[str, Any]:
     return {"attention": 0} if settings.keys() & {"hidden", "heads"} else {}
 
 
-def _following(settings: Settings, start: Settings) -> dict[str, Any]:
+def _implied_by_shrinking(settings: Settings, start: Settings) -> dict[str, Any]:
     """What changes along with these settings: heads keep their size, and layers stay unshared."""
     values: dict[str, Any] = {}
     if isinstance(settings.get("heads"), int):

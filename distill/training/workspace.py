@@ -18,6 +18,11 @@ class Workspace:
     on_save: Callable[[], None] = lambda: None  # called whenever progress has reached the disk
 
     @property
+    def is_beginning(self) -> bool:
+        """Whether this process is the one to make what a new training starts with."""
+        return self.ranks.is_leader and not self.is_resuming
+
+    @property
     def is_resuming(self) -> bool:
         return (self.folder / RESUME).exists()
 
