@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from distill.base.arguments import Duration, Sources, as_list
-from distill.base.clock import Clock, format_duration, parse_duration
+from distill.base.clock import Clock, parse_duration
 from distill.base.cores import obeys_threads
 from distill.base.errors import InputError
 from distill.base.languages import language_code
@@ -21,7 +21,6 @@ from distill.data.treebank import Treebank
 from distill.distilling.student_data import StudentData, load_like_teacher, warn_of_no_corpus
 from distill.distilling.student_start import student_shape
 from distill.formats.folders import (
-    CONFIG,
     LABELS,
     PARSER,
     STUDENT,
@@ -44,6 +43,11 @@ from distill.model.devices import choose_device
 from distill.pipeline import budget
 from distill.pipeline.earlier_teachers import find_teacher_for, mark_in_use, retire_labels
 from distill.pipeline.export import export, export_if_better
+from distill.pipeline.going_on import (
+    run_has_training_left,
+    student_has_training_left,
+    teacher_deserves_more,
+)
 from distill.pipeline.job import Job, open_job
 from distill.pipeline.label import label_request, label_text
 from distill.pipeline.own_files import check_results, replace_results
@@ -53,10 +57,8 @@ from distill.pipeline.student import restart_student, student_request, train_stu
 from distill.pipeline.teacher import (
     teacher_request,
     train_teacher_generation,
-    was_cut_short,
 )
 from distill.pipeline.teacher_data import load_for_teacher, sources_or_hub
-from distill.reporting.advice import round_budget
 from distill.reporting.command_line import CommandLine
 from distill.runtime.tasks import key_tasks
 from distill.teaching.label_cache import LabelCache
@@ -223,7 +225,7 @@ def run(
         has_lost_student = not is_whole_parser(out / PARSER) and not (out / STUDENT).exists()
         if job.record.finished and has_lost_student:
             job.restart_clock()
-        trains = has_lost_student or _has_training_left(job, text.fingerprint(), reserve)
+        trains = has_lost_student or run_has_training_left(job, text.fingerprint(), reserve)
         needs_report = trains or not all((out / name).exists() for name in REPORT_FILES)
         if needs_report:
             check_results(out, REPORT_FILES)
@@ -266,7 +268,7 @@ def _train(inputs: _Inputs, run: Job, reserve: float) -> None:
     """Teacher, labels and student, each a job in a subfolder. `reserve` seconds are left over."""
     plan, gold, device = inputs.teacher_plan, inputs.treebank, inputs.device
     say(*gold.file_lists)
-    starts_over = plan is not None and _teacher_deserves_more(plan, run)
+    starts_over = plan is not None and teacher_deserves_more(plan, run)
     if starts_over:
         run.restart_clock()
         run.save()
@@ -334,7 +336,7 @@ def _student_stage(inputs: _Inputs, data: StudentData, run: Job, reserve: float)
     clock = Clock()
     with open_job(folder, request, clock, parent=run) as job:
         clock.budget = clock.spent + run.clock.left - reserve
-        if _student_has_training_left(job, data, reserve):
+        if student_has_training_left(job, data, reserve):
             train_student_generation(
                 inputs.student,
                 data,
@@ -343,60 +345,6 @@ def _student_stage(inputs: _Inputs, data: StudentData, run: Job, reserve: float)
                 device=inputs.device,
                 command=inputs.command,
             )
-
-
-def _has_training_left(run: Job, text: str, reserve: float) -> bool:
-    """More time must be enough to train and to export again. If not, this says what would be."""
-    record, clock = run.record, run.clock
-    has_grown = record.finished and clock.is_limited and clock.budget > (record.budget or 0)
-    if not has_grown or text != record.text:
-        return not run.is_done(text)
-    had = record.granted_seconds
-    if clock.budget - had > 2 * reserve:
-        return True
-    say(
-        f"{run.folder} has had {format_duration(had)}, and {format_duration(clock.budget)} in all "
-        "leave too little to train it further. To go on, give at least "
-        f"--time-budget {round_budget(had + 4 * reserve)}."
-    )
-    return False
-
-
-def _teacher_deserves_more(plan: TeacherPlan, run: Job) -> bool:
-    """Whether a finished teacher ran out of time, and the budget has at least doubled since.
-
-    Its labels and its student must then be made anew, which a smaller budget would not repay.
-    """
-    folder = run.folder / TEACHER
-    record = stored_record(folder)
-    if not (run.clock.is_limited and record and record.finished and record.budget):
-        return False
-    if not (folder / CONFIG).exists() or not was_cut_short(folder):
-        return False
-    share = budget.run_teacher_share(has_head_start=bool(plan.start))
-    if record.is_doubled_by(share * run.clock.budget):
-        say("teacher: its time had run out, so it goes on, and the budget counts from zero again")
-        return True
-    enough = round_budget(round(2 * record.budget / share, 3))
-    say(
-        "teacher: it has more to learn, but too little time to repay new labels, so it "
-        f"stays. With --time-budget {enough} it would go on."
-    )
-    return False
-
-
-def _student_has_training_left(student: Job, data: StudentData, reserve: float) -> bool:
-    record, clock = student.record, student.clock
-    if not record.finished or (record.text != data.text_fingerprint() and clock.left > 0):
-        return True
-    if not clock.is_limited:
-        return False
-    # After a kill during export, the time that it has left unused is no reason to train again.
-    gain = clock.budget - max(clock.spent, record.budget or 0)
-    if gain > reserve:
-        return True
-    say(f"student: finished, and {format_duration(gain)} more are too little to go on with it")
-    return False
 
 
 def _names_a_model(teacher: str | Path) -> bool:
