@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 _WINDOW = 256
 _VOCABULARY_SENTENCES = 200_000
 _LIVE_VOCABULARY_SENTENCES = 10_000
-_INHERITANCE_SHARE = 0.06  # of a student's time
+_INHERITANCE_SHARE = 0.025  # of a student's time, for the teacher's pass; fitting takes as long
 FEWEST_INHERITANCE_WORDS, _MOST_INHERITANCE_WORDS = 2000, 8000
 _KEPT_VIEWS = 3  # of XLM-R base, each takes about 300 MiB
 

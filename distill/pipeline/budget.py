@@ -17,7 +17,7 @@ from distill.ud.sentence import Sentence
 
 # A run. Its student gets all the time that is left, but for that of the export and the report.
 _RUN_TEACHER_SHARE, _RUN_BARE_TEACHER_SHARE = 0.25, 0.42  # of the budget
-RUN_LABEL_SHARE = 0.35  # of what the teacher leaves
+RUN_LABEL_SHARE = 0.48  # of what the teacher leaves
 _RUN_TIMING_SHARE = 0.005  # of the budget, to time the teacher for the report
 
 # Of a teacher's budget.
