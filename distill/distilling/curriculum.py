@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from distill.formats.recipes import StudentRecipe
+from distill.model.checkpoint import Checkpoint
 from distill.teaching.labeller import Labeller
 from distill.training.ranks import Ranks
 from distill.training.streams import BatchStream
@@ -24,6 +25,7 @@ class DistillingCurriculum:
         labelled: Sequence[Example],
         recipe: StudentRecipe,
         *,
+        student: Checkpoint,
         treebank_share: float,
         seed: int,
     ) -> None:
@@ -35,6 +37,7 @@ class DistillingCurriculum:
         self.streams = streams
         self._labelled = by_forms(labelled)
         self._recipe = recipe
+        self._student = student
         self._treebank_share = treebank_share
         self._seed = seed
 
@@ -48,6 +51,8 @@ class DistillingCurriculum:
         if rng.random() >= self._treebank_share:
             for stream in others:  # a live stream runs dry after its one epoch
                 if examples := stream.draw():
+                    if done > 1 - self._recipe.self_training:
+                        examples = self._relabelled(examples)
                     return self._soft_or_hard(examples)
         if "recombined" in self.streams:
             return self.streams["recombined"].draw()
@@ -55,6 +60,13 @@ class DistillingCurriculum:
 
     def count_words(self, batch: list[Example]) -> int:
         return sum(len(example.forms) for example in batch)
+
+    def _relabelled(self, examples: list[Example]) -> list[Example]:
+        """With the student's own labels, which it must then find despite dropout."""
+        self._student.network.eval()
+        own = Labeller(self._student).label([example.forms for example in examples])
+        self._student.network.train()
+        return [replace(old, targets=new.targets) for old, new in zip(examples, own, strict=True)]
 
     def _soft_or_hard(self, examples: list[Example]) -> list[Example]:
         if self._recipe.soft_loss:

@@ -161,11 +161,11 @@ class StudentBuilder:
     def _vocabulary(self, recipe: StudentRecipe, source: Checkpoint) -> PieceSplitter:
         key = source.config.identity, recipe.vocabulary, recipe.vocab
         if key not in self._vocabularies:
-            self._vocabularies[key] = _build_vocabulary(recipe, source, self._form_counts)
+            self._vocabularies[key] = _build_vocabulary(recipe, source, self.form_counts)
         return self._vocabularies[key]
 
     @cached_property
-    def _form_counts(self) -> Counter[str]:
+    def form_counts(self) -> Counter[str]:
         data, cache = self.data, self.cache
         train = (sentence.forms for sentence in data.treebank.train)
         cached = islice(cache.sentences(cache.text_source, data.held_out), _VOCABULARY_SENTENCES)

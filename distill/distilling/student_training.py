@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from distill.base.clock import Clock
-from distill.base.progress import activity
+from distill.base.progress import activity, say
 from distill.data.stored_splits import read_split
 from distill.data.variations.sentences import NewWords
 from distill.distilling.continuing import (
@@ -27,6 +27,7 @@ from distill.distilling.curriculum import (
 from distill.distilling.recombining import Recombiner
 from distill.distilling.student_data import StudentData
 from distill.distilling.student_start import StudentBuilder
+from distill.distilling.unread_language import for_unread_language
 from distill.formats.folders import read_config
 from distill.formats.recipes import RecipeRecord, StudentRecipe
 from distill.formats.starts import Start
@@ -87,7 +88,11 @@ def train_student(
     labeller = Labeller(teacher)
     cache = data.cache or _label_treebank(recipe, data, labeller, work, seed=seed)
     sentences = CorpusSentences(teacher.segmenter(), data.held_out)
-    model = StudentBuilder(teacher, data, cache, seed, command).build(recipe, work, source)
+    builder, adjustable = StudentBuilder(teacher, data, cache, seed, command), unstated_keys(chosen)
+    if teacher.config.has_unread_language and start is None:
+        say("student: the encoder never read this language, so it relies less on its teacher")
+        recipe = for_unread_language(recipe, builder.form_counts, adjustable=adjustable)
+    model = builder.build(recipe, work, source)
     model.config.teacher_scores = _score_teacher(teacher, data)
 
     live = None
@@ -99,7 +104,7 @@ def train_student(
         )
         live = LiveChunks(sentences.sentences(data.live.lines(data.held_out)), labeller, work.ranks)
     state_width = labeller.state_width
-    del teacher, labeller  # only a live stream still needs their memory
+    del teacher, labeller, builder  # only a live stream still needs their memory
     return_freed_memory()
 
     n_scored = scored_words(data.treebank, is_compared=is_compared or start is not None)
@@ -114,7 +119,7 @@ def train_student(
         reserve=1 + 1.5 * forward_seconds(model.config.encoder, device, n_scored),
         live=live,
         dropped=dropped_share(model, source),
-        adjustable=unstated_keys(chosen),
+        adjustable=adjustable,
     )
     if live:
         sentences.warn_of_left_out()
@@ -191,15 +196,20 @@ def teach(
         chunks["cache"] = partial(cache.text_chunk, seed=seed, held_out=data.held_out)
     if live:
         chunks["live"] = live
-    elif "cache" in chunks and cache.text_source == "variations" and _recombines(recipe):
-        # Variations have only the treebank's own trees, which a student soon knows by heart.
+    # Variations have only the treebank's own trees, which a student soon knows by heart.
+    has_variations = not live and "cache" in chunks and cache.text_source == "variations"
+    if (has_variations or recipe.recombine) and _can_recombine(recipe):
         blended = with_teacher(gold, by_forms(taught), recipe)
-        recombiner = Recombiner([*blended, *chunks["cache"](0)], model.config.labels)
+        varied = chunks["cache"](0) if has_variations else []
+        recombiner = Recombiner([*blended, *varied], model.config.labels)
         later_passes = partial(recombiner.chunks, seed=seed)
         chunks["recombined"] = later_passes(gold_chunks(data.treebank, blended), n_unchanged=1)
-        chunks["cache"] = later_passes(chunks["cache"], n_unchanged=cache.chunks_per_epoch())
+        if has_variations:
+            chunks["cache"] = later_passes(chunks["cache"], n_unchanged=cache.chunks_per_epoch())
     streams = {name: stream(source) for name, source in chunks.items()}
-    curriculum = DistillingCurriculum(streams, taught, recipe, treebank_share=share, seed=seed)
+    curriculum = DistillingCurriculum(
+        streams, taught, recipe, student=model, treebank_share=share, seed=seed
+    )
     objective = _objective(recipe, model, state_width)
     if (is_fine_tuning or n_earlier) and objective.layer_loss:
         fit_layer_loss(objective.layer_loss, model, taught)
@@ -216,7 +226,7 @@ def teach(
     )
 
 
-def _recombines(recipe: StudentRecipe) -> bool:
+def _can_recombine(recipe: StudentRecipe) -> bool:
     """Not if the recipe rules out what moved phrases bring: soft labels, and other text."""
     return recipe.soft_loss and recipe.treebank_share < 1
 

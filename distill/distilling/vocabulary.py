@@ -106,6 +106,7 @@ def train_vocabulary(words: WordCounts, size: int) -> Tokenizer:
             vocab_size=size - len(SPECIAL_PIECES) + 1,  # its own unknown piece is dropped below
             hard_vocab_limit=False,
             character_coverage=0.99995,
+            split_digits=True,  # so that no piece gives away a number
             normalization_rule_name="identity",
             bos_id=-1,
             eos_id=-1,

@@ -221,6 +221,8 @@ class StudentRecipe(Recipe):
     soft_loss: bool
     layer_loss: Weight
     gold_finetune: Share
+    self_training: Share
+    recombine: bool
     treebank_share: Annotated[float, Field(ge=0, le=1)]
     gold_weight: Annotated[float, Field(ge=0, le=1)]
     embedding_learning_rate: Rate

@@ -1,6 +1,6 @@
 """A teacher's parses of some text, which stand in for the splits that have no gold sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,14 +13,14 @@ from distill.data.treebank import Treebank
 from distill.model.checkpoint import Checkpoint
 from distill.runtime.parser import Parser
 from distill.ud.misc import misc_without
-from distill.ud.samples import first_words
+from distill.ud.samples import first_words, sample_of
 from distill.ud.sentence import Sentence
 
 FEWEST_TEXT_WORDS = 1000
 
 _WORDS = {"train": 8000, "dev": 2000, "test": 2000}
 _PARTS = 10  # dev and test each take one part of the sentences, and train the others
-_CHECKED_WORDS = 1500
+_CHECKED_WORDS, _CHECKED_GOLD_WORDS = 1500, 600
 # That of `multi` is 0.57 or more in eight languages that it never learned but can parse. It is 0.32
 # in Maltese, which XLM-R never read, and less in enciphered text.
 _LEAST_CONFIDENCE = 0.45
@@ -68,16 +68,23 @@ def _with_splits(treebank: Treebank, splits: dict[str, list[Sentence]]) -> Treeb
     )
 
 
-def mean_confidence(teacher: Checkpoint, corpus: Corpus, treebank: Treebank) -> float:
-    """Of the teacher's arcs, on the start of the text."""
-    parser = teacher.parser()
-    parsed = parser.annotate(first_words(_sentences(parser, corpus, treebank), _CHECKED_WORDS))
+def _mean_confidence(parsed: Iterable[Sentence]) -> float:
     confidences = [word.confidence or 0 for sentence in parsed for word in sentence.words]
     return sum(confidences) / max(1, len(confidences))
 
 
+def is_unread_language(teacher: Checkpoint, gold: Sequence[Sentence]) -> bool:
+    """Whether the encoder never read it. Only a teacher of many languages can tell."""
+    if not teacher.config.treebank.is_multilingual:
+        return False
+    parsed = teacher.parser().reannotate(sample_of(gold, _CHECKED_GOLD_WORDS))
+    return _mean_confidence(parsed) < _LEAST_CONFIDENCE
+
+
 def refuse_unknown_language(teacher: Checkpoint, corpus: Corpus, treebank: Treebank) -> None:
-    if (confidence := mean_confidence(teacher, corpus, treebank)) < _LEAST_CONFIDENCE:
+    parser = teacher.parser()
+    parsed = parser.annotate(first_words(_sentences(parser, corpus, treebank), _CHECKED_WORDS))
+    if (confidence := _mean_confidence(parsed)) < _LEAST_CONFIDENCE:
         raise InputError(
             f"text alone cannot succeed: the encoder does not know this language (the teacher's "
             f"mean confidence is {confidence:.2f}, and must be {_LEAST_CONFIDENCE}); annotate "

@@ -35,7 +35,11 @@ from distill.runtime.lemmas.lexicon import Lexicon
 from distill.runtime.pieces import PieceSplitter
 from distill.teaching.head_start import NO_START, HeadStart, replace_head, with_borrowed_classes
 from distill.teaching.labeller import word_states
-from distill.teaching.model_labelled import refuse_unknown_language, with_parsed_text
+from distill.teaching.model_labelled import (
+    is_unread_language,
+    refuse_unknown_language,
+    with_parsed_text,
+)
 from distill.teaching.passes import words_a_pass
 from distill.training.estimates import Cost, training_cost
 from distill.training.finishing import treebank_record
@@ -150,12 +154,16 @@ def new_teacher(
 ) -> Checkpoint:
     """The start with this treebank's tasks, or else the pretrained encoder under a random head."""
     config, recipe = _config(plan, annotations), plan.recipe
-    if not (plan.treebank.is_multilingual or plan.treebank.is_text_alone):
+    has_own_trees = not (plan.treebank.is_multilingual or plan.treebank.is_text_alone)
+    if has_own_trees:
         warn_of_missing_tasks(plan.treebank, annotations)
     splitter = PieceSplitter(plan.pretrained.tokenizer())
     _warn_of_unknown_pieces(splitter, plan.sample(_CHECKED_WORDS))
     if plan.start:
-        network = plan.load_start(device, merge=False).network
+        start = plan.load_start(device, merge=False)
+        if has_own_trees:
+            config.has_unread_language = is_unread_language(start, plan.treebank.train)
+        network = start.network
         replace_head(network, plan.start.config.labels, config)
         model = Checkpoint(folder, config, network.eval(), splitter, lexicon)
     else:

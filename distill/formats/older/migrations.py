@@ -37,9 +37,10 @@ def defaults_of_format(version: object, defaults: Mapping[str, Any]) -> dict[str
 def with_later_keys(recipe: Mapping[str, Any]) -> dict[str, Any]:
     """A recipe's stored values, with those of the keys that did not exist when it was stored."""
     # A teacher trained whole matrices, and started from the bare encoder.
-    of_teacher = {"rank": 0, "start": "none"} if "encoder" in recipe else {}
-    of_student = {"attention": 0} if "hidden" in recipe else {}
-    return {**FORMAT_1_VALUES, **of_teacher, **of_student, **recipe}
+    of_teacher = {"rank": 0, "start": "none"}
+    of_student = {"attention": 0, "self_training": 0.0, "recombine": False}
+    later = of_teacher if "encoder" in recipe else of_student if "hidden" in recipe else {}
+    return {**FORMAT_1_VALUES, **later, **recipe}
 
 
 def migrate_recipe(
