@@ -1,7 +1,7 @@
 """Which batch a student trains on at each step."""
 
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -9,11 +9,12 @@ from distill.formats.recipes import StudentRecipe
 from distill.model.checkpoint import Checkpoint
 from distill.teaching.labeller import Labeller
 from distill.training.ranks import Ranks
-from distill.training.streams import BatchStream
+from distill.training.streams import BatchStream, ExampleChunks
 from distill.training.targets import Example, blend, by_sentence, harden, join_targets
 
 _LIVE_CHUNK_SENTENCES = 200
-_MAX_OVERSAMPLING = 3  # a treebank word is shown at most this much more often than a corpus word
+_MAX_OVERSAMPLING = 3  # treebank or text gets at most this many times its share of the words
+_LABELLED_PASSES = 4
 
 
 class DistillingCurriculum:
@@ -99,10 +100,26 @@ def with_teacher(
 
 
 def treebank_share(wanted: float, *, treebank_words: int, other_words: float) -> float:
-    """The recipe's share of batches, lowered for a treebank small enough to be overfitted."""
+    """The recipe's share of batches, unless treebank or text is small enough to be overfitted."""
     if wanted == 1:
         return 1
-    return min(wanted, _MAX_OVERSAMPLING * treebank_words / (treebank_words + other_words))
+    of_words = treebank_words / (treebank_words + other_words)
+    return max(min(wanted, _MAX_OVERSAMPLING * of_words), 1 - _MAX_OVERSAMPLING * (1 - of_words))
+
+
+def labelled_first(treebank: ExampleChunks, labelled: Container[tuple[str, ...]]) -> ExampleChunks:
+    """The first passes have only the sentences that the teacher has had time to label.
+
+    With its states, a short training learns more from them again than from other gold trees.
+    """
+
+    def chunk(number: int) -> Sequence[Example]:
+        examples = treebank(number)
+        if number >= _LABELLED_PASSES:
+            return examples
+        return [example for example in examples if tuple(example.forms) in labelled] or examples
+
+    return chunk
 
 
 class LiveChunks:

@@ -21,6 +21,7 @@ from distill.distilling.curriculum import (
     DistillingCurriculum,
     LiveChunks,
     by_forms,
+    labelled_first,
     treebank_share,
     with_teacher,
 )
@@ -192,6 +193,8 @@ def teach(
         gold = gold_examples(data.treebank, annotations, model.config.labels)
     taught = cache.examples(cache.shards("treebank"))
     chunks: dict[str, ExampleChunks] = {"treebank": gold_chunks(data.treebank, gold)}
+    if recipe.layer_loss:
+        chunks["treebank"] = labelled_first(chunks["treebank"], by_forms(taught))
     if cache.n_words(cache.text_source):
         chunks["cache"] = partial(cache.text_chunk, seed=seed, held_out=data.held_out)
     if live:

@@ -14,7 +14,7 @@ _SETTINGS = {
     "recombine": True,
     "piece_dropout": 0.15,
     "self_training": 0.65,
-    "batch_pieces": 600,  # about as many words as before, since they have fewer pieces
+    "batch_pieces": 600,  # its words have fewer pieces
 }
 _PIECES_BEYOND_CHARACTERS = 3000
 

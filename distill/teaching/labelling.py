@@ -35,8 +35,8 @@ _PASSAGE_SENTENCES = 100
 _SHARD_WORDS = 8000
 _FIRST_SHARD_WORDS = 1000  # before the speed is known
 _SHARD_SECONDS = 60
-# Treebank words have gold labels already, so new text gets most of a limited budget.
-_TREEBANK_SHARE = 0.2
+# A sentence with both a gold tree and the teacher's states teaches most, so those come first.
+_TREEBANK_SHARE = 0.8
 _COUNTED_WORDS = 5e6  # with a budget, time decides; counting a larger corpus would only spend it
 
 
