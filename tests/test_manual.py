@@ -68,6 +68,8 @@ def readers_folder(tmp_path, monkeypatch):
         shutil.copytree(tiny.TREEBANK, name)
     Path("UNER_English-EWT").mkdir()
     Path("UNER_English-EWT", "train.iob2").write_text(iob2(sentences_of("train")), "utf-8")
+    Path("docs").mkdir()
+    shutil.copy(DOCS / "questions.md", "docs")
     shutil.copy(tiny.TEXT, "nl.txt")
     shutil.copy(tiny.DEV, "dev.conllu")
     shutil.copy(tiny.TEST, "test.conllu")
