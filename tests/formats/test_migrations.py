@@ -24,6 +24,7 @@ def test_a_job_record_loses_nothing(name):
         settings |= {"format_version": 1, **recipe.values}
     assert settings.pop("label_scorer", "biaffine") == "biaffine"
     assert settings.pop("attention", 0) == 0
+    assert not settings.pop("self_training", 0) and not settings.pop("recombine", False)
     assert settings.pop("rank", None) == (0 if name == "teacher" else None)
     assert settings.pop("start", None) == ("none" if name == "teacher" else None)
     assert settings == old["settings"] and record.request.corpora == old["corpora"]
