@@ -13,7 +13,7 @@ from distill.training.streams import BatchStream, ExampleChunks
 from distill.training.targets import Example, blend, by_sentence, harden, join_targets
 
 _LIVE_CHUNK_SENTENCES = 200
-_MAX_OVERSAMPLING = 3  # treebank or text gets at most this many times its share of the words
+_MAX_OVERSAMPLING = 3  # a treebank word is shown at most this much more often than a corpus word
 _LABELLED_PASSES = 4
 
 
@@ -100,11 +100,10 @@ def with_teacher(
 
 
 def treebank_share(wanted: float, *, treebank_words: int, other_words: float) -> float:
-    """The recipe's share of batches, unless treebank or text is small enough to be overfitted."""
+    """The recipe's share of batches, lowered for a treebank small enough to be overfitted."""
     if wanted == 1:
         return 1
-    of_words = treebank_words / (treebank_words + other_words)
-    return max(min(wanted, _MAX_OVERSAMPLING * of_words), 1 - _MAX_OVERSAMPLING * (1 - of_words))
+    return min(wanted, _MAX_OVERSAMPLING * treebank_words / (treebank_words + other_words))
 
 
 def labelled_first(treebank: ExampleChunks, labelled: Container[tuple[str, ...]]) -> ExampleChunks:

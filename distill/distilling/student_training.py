@@ -171,7 +171,7 @@ def teach(
     model, of which it has `dropped` a share. `gold` has the treebank's examples, if the caller has
     them already.
     """
-    share, words = _plan(recipe, data, cache, work.clock)
+    share, words = _plan(recipe, data, cache, work.clock, adjustable)
     config, device = model.config, model.network.device
     if data.treebank.model_labelled:  # it would go over a few sentences hundreds of times
         recipe = recipe.model_copy(update={"gold_finetune": 0})
@@ -246,7 +246,11 @@ def _score_teacher(teacher: Checkpoint, data: StudentData) -> dict[str, float]:
 
 
 def _plan(
-    recipe: StudentRecipe, data: StudentData, cache: LabelCache, clock: Clock
+    recipe: StudentRecipe,
+    data: StudentData,
+    cache: LabelCache,
+    clock: Clock,
+    adjustable: Collection[str],
 ) -> tuple[float, float]:
     """The treebank's share of the batches, and how many words to train on."""
     n_treebank, n_cached = count_words(data.treebank.train), cache.n_words(cache.text_source)
@@ -256,6 +260,9 @@ def _plan(
     share = treebank_share(
         recipe.treebank_share, treebank_words=n_treebank, other_words=n_cached + n_live
     )
+    if "treebank_share" in adjustable and n_cached:  # or little text would be overfitted
+        n_labelled = cache.n_words("treebank")
+        share = max(share, n_labelled / (n_labelled + n_cached + n_live))
     if clock.is_limited:
         return share, math.inf
     # Enough for one pass over the live text, in the batches that it gets.

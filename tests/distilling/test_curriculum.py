@@ -1,18 +1,24 @@
 """Which sentences a student trains on."""
 
-import pytest
+from functools import partial
+from types import SimpleNamespace
 
-from distill.distilling.curriculum import labelled_first, treebank_share
+from distill.base.clock import Clock
+from distill.data.treebank import load_treebank
+from distill.distilling.curriculum import labelled_first
+from distill.distilling.student_training import _plan
+from distill.formats.recipes import StudentRecipe
 from distill.training.targets import Example
+from tests import tiny
 
 
-@pytest.mark.parametrize(
-    ("wanted", "treebank_words", "expected"),
-    [(0.45, 30, 0.45), (0.45, 5, 0.15), (0.45, 95, 0.85), (0, 30, 0), (1, 5, 1)],
-)
-def test_neither_treebank_nor_text_is_overfitted(wanted, treebank_words, expected):
-    share = treebank_share(wanted, treebank_words=treebank_words, other_words=100 - treebank_words)
-    assert share == pytest.approx(expected)
+def test_little_text_gets_no_more_than_its_share_of_the_labelled_words():
+    words = {"treebank": 1600, "corpus": 400}
+    cache = SimpleNamespace(n_words=words.get, text_source="corpus")
+    data = SimpleNamespace(treebank=load_treebank([tiny.TREEBANK]), live=None)
+    plan = partial(_plan, StudentRecipe.load(), data, cache, Clock())
+    assert plan(["treebank_share"])[0] == 0.8
+    assert plan([])[0] == 0.45  # which the user has stated
 
 
 def test_labelled_sentences_come_first_and_all_come_later():

@@ -150,7 +150,7 @@ def test_a_student_goes_on_with_its_cache_grown_but_not_with_another(tiny_run, s
         student(labels=labels("b", max_words=300, seed=1))
     with pytest.raises(distill.InputError, match="--labels labels is now missing"):
         student()
-    grown = labels("a", max_words=600).rename(tmp_path / "moved")
+    grown = labels("a").rename(tmp_path / "moved")
     record = json.loads((student(labels=grown) / "job.json").read_text())
     assert out == tmp_path / "student" and int(record["text"].split()[0]) > 300
 

@@ -106,6 +106,7 @@ def test_a_study_keeps_its_trials_and_takes_more(stored_format):
     kept = ("LAS", "size_mib", "words_per_s", "recipe")
     assert [first[key] for key in kept] == [before[key] for key in kept]
     changed = {"inner": 32, "attention": 0, "format_version": 3}
+    changed |= {"self_training": 0, "recombine": False}
     assert second["recipe"] == {"label_scorer": "biaffine"} | before["recipe"] | changed
     assert second["LAS"]
     if stored_format == 1:  # which cannot show that its front is unedited
