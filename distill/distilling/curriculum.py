@@ -109,7 +109,7 @@ def treebank_share(wanted: float, *, treebank_words: int, other_words: float) ->
 def labelled_first(treebank: ExampleChunks, labelled: Container[tuple[str, ...]]) -> ExampleChunks:
     """The first passes have only the sentences that the teacher has had time to label.
 
-    With its states, a short training learns more from them again than from other gold trees.
+    Only those have the teacher's states, so repeating them teaches more than new gold trees do.
     """
 
     def chunk(number: int) -> Sequence[Example]:

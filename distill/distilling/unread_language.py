@@ -14,7 +14,7 @@ _SETTINGS = {
     "recombine": True,
     "piece_dropout": 0.15,
     "self_training": 0.65,
-    "batch_pieces": 600,  # its words have fewer pieces
+    "batch_pieces": 600,  # smaller, since a trained vocabulary cuts words into fewer pieces
 }
 _PIECES_BEYOND_CHARACTERS = 3000
 

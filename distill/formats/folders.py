@@ -243,7 +243,7 @@ class ModelConfig(Stored):
     pretrained_source: PretrainedSource | None = None  # None if the folder has every weight
     treebank: TreebankRecord
     teacher_start: StartRecord | None = None
-    has_unread_language: bool = False  # its teacher's start showed that the encoder never read it
+    has_unread_language: bool = False  # whether the encoder never read the treebank's language
     helpers: list[AnnotationRecord] = []  # of the teacher
     corpora: list[str] = []
     segmenter_corpora: list[str] = []  # which also gave the word list

@@ -36,11 +36,12 @@ def defaults_of_format(version: object, defaults: Mapping[str, Any]) -> dict[str
 
 def with_later_keys(recipe: Mapping[str, Any]) -> dict[str, Any]:
     """A recipe's stored values, with those of the keys that did not exist when it was stored."""
-    # A teacher trained whole matrices, and started from the bare encoder.
-    of_teacher = {"rank": 0, "start": "none"}
-    of_student = {"attention": 0, "self_training": 0.0, "recombine": False}
-    later = of_teacher if "encoder" in recipe else of_student if "hidden" in recipe else {}
-    return {**FORMAT_1_VALUES, **later, **recipe}
+    later: dict[str, Any] = dict(FORMAT_1_VALUES)
+    if "encoder" in recipe:  # a teacher trained whole matrices, and started from the bare encoder
+        later |= {"rank": 0, "start": "none"}
+    if "hidden" in recipe:  # a student
+        later |= {"attention": 0, "self_training": 0.0, "recombine": False}
+    return {**later, **recipe}
 
 
 def migrate_recipe(
