@@ -9,7 +9,7 @@ import numpy as np
 
 from distill.adapting.corrections import has_whole_tree
 from distill.adapting.features import WrittenFeatures, has_features
-from distill.base.logs import without_warnings
+from distill.base.logs import held_warnings
 from distill.runtime.accuracy import raw_accuracy
 from distill.runtime.parser import Parser
 from distill.runtime.tasks import KeyTask
@@ -86,7 +86,7 @@ def given_raw_scores(
     if not all(map(has_whole_tree, gold)):
         return None
     # A parser that is not adapted yet may find no sentence end at all. Its score says so.
-    with without_warnings("distill.runtime.segmenting.stream"):
+    with held_warnings("distill.runtime.segmenting.stream"):
         scores = raw_accuracy(parser, gold)
     if scores is None:
         return None

@@ -92,6 +92,8 @@ class _WarningLines(logging.Handler):
 def main() -> NoReturn:
     """Exit with 0 on success, 2 on bad input or usage, 130 on Ctrl-C, and 1 on our own faults."""
     limit_library_threads()
+    # Or pydantic would read the metadata of every installed package, to look for plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     debug = "--debug" in sys.argv[1:]
     arguments = [shell.expand_home(word) for word in sys.argv[1:] if word != "--debug"]
     command = arguments[0] if arguments else None

@@ -15,6 +15,7 @@ from distill.files.passages import Passage, PassageCutter
 from distill.files.source import Source
 from distill.runtime.parser import Parser
 from distill.runtime.segmenting.limits import check_text
+from distill.runtime.segmenting.segmenter import Segmenter
 from distill.runtime.segmenting.tidy_text import refuse_surrogates
 from distill.ud.sentence import Sentence
 
@@ -33,10 +34,10 @@ class Items:
     items: list[Item | Sentence] = field(default_factory=list)
     size: int = _ITEM_SIZE
 
-    def read(self, parser: Parser) -> list[Sentence | InputError]:
+    def read(self, segmenter: Segmenter, max_words: int) -> list[Sentence | InputError]:
         if self.reader is None:
             return cast(list[Sentence | InputError], self.items)
-        return list(self.reader.sentences(cast(list[Item], self.items), parser.segmenter))
+        return list(self.reader.sentences(cast(list[Item], self.items), segmenter))
 
 
 Chunk = Items | Passage
@@ -47,16 +48,12 @@ def cut_files(
     parser: Parser,
     opener: Opener,
     on_error: Callable[[InputError], None],
-    cuts_text: bool,
 ) -> Iterator[tuple[int, Chunk | Pause]]:
-    """Each chunk with its file's number. All that has been read comes before a pause.
-
-    Without `cuts_text`, running text is segmented here and only parsed by the workers.
-    """
+    """Each chunk with its file's number. All that has been read comes before a pause."""
     for file_number, path in enumerate(paths):
         if can_pause(path):
             yield file_number, PAUSE  # even its first line may take long to arrive
-        for chunk in _cut_file(path, parser, opener, on_error, cuts_text):
+        for chunk in _cut_file(path, parser, opener, on_error):
             yield file_number, chunk
 
 
@@ -88,7 +85,6 @@ def _cut_file(
     parser: Parser,
     opener: Opener,
     on_error: Callable[[InputError], None],
-    cuts_text: bool,
 ) -> Iterator[Chunk | Pause]:
     """At least one chunk. Errors travel in the chunks, so that they are reported in their turn."""
     errors: list[InputError] = []
@@ -109,7 +105,7 @@ def _cut_file(
     if source.kind != "text":
         reader = ItemReader(source.kind, source.name, source.keep, parser.max_words)
         items = read_items(source, parser.max_words)
-    elif cuts_text:
+    elif parser.segmenter.may_cut_and_join:
         items = _passages(source, parser)
     else:
         items = read_sentences(source, parser.segmenter, parser.max_words)

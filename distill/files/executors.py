@@ -1,6 +1,6 @@
-"""Running tasks in other processes, with their results in order and memory bounded.
+"""Running tasks, with their results in order and memory bounded.
 
-There are two executors: `process_pool.py` for this machine, and `ray_executor.py` for a cluster.
+`process_pool.py` runs them in other processes on this machine, and `ray_executor.py` on a cluster.
 """
 
 from collections import deque
@@ -22,6 +22,16 @@ class Executor(Protocol):
         """How many tasks can run at once. A cluster may grow or shrink."""
 
     def submit(self, task: Task) -> Future[Any]: ...
+
+
+class InThisProcess:
+    def n_workers(self) -> int:
+        return 1
+
+    def submit(self, task: Task) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(task())
+        return future
 
 
 def run_in_order(executor: Executor, tasks: Iterable[Task]) -> Iterator[Any]:

@@ -13,8 +13,6 @@ from distill.files.source import ReadOptions, Source
 
 CONLLU_EXPANSION = 10  # a word's line has about 60 characters, and a word of text six
 _COMPRESSION = 3
-# Threads parse each file apart, which costs as much as this much text. Workers batch files.
-_CHARACTERS_A_FILE = 130
 
 
 class Opener:
@@ -36,7 +34,7 @@ class Opener:
         total = 0.0
         for number, path in enumerate(paths):
             if not can_pause(path):
-                total += _CHARACTERS_A_FILE + self._in_file(path)
+                total += self._in_file(path)
             elif number == 0 and not is_terminal(path):
                 total += self._in_pipe(path, n_characters)
             if total >= n_characters:

@@ -14,7 +14,7 @@ from distill.base.files import is_regular_file
 from distill.base.pauses import Pause
 from distill.base.replacing import check_replaceable
 from distill.base.writing import check_writable, remove_abandoned, write_atomically
-from distill.files.engines import Engine, EngineName, Work, start_engine
+from distill.files.engines import Engine, EngineName, start_engine
 from distill.files.kinds import RECORD_KINDS, kind_by_name
 from distill.files.naming import id_prefix_of
 from distill.files.output_formats import (
@@ -32,6 +32,7 @@ from distill.files.parse import all_skipped, check_sources, failing_if_all_skipp
 from distill.files.records import Columns
 from distill.files.result_files import ResultFile, plan_results, remove_abandoned_results
 from distill.files.source import ReadOptions, check_exists
+from distill.files.work import Work
 from distill.runtime.kept import Keep, kept_columns
 from distill.runtime.load import load
 from distill.runtime.parser import Parser

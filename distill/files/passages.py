@@ -2,20 +2,26 @@
 
 The segmenter decides each boundary from the few hundred characters around it. So a short probe
 is enough to find where a sentence starts, and a worker that sees the probe's text on both sides
-of that cut segments its passage as if it had the whole file.
+of that cut segments its passage as if it had the whole file. It never looks past a blank line, so
+a cut there needs neither.
 """
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from distill.base.errors import InputError
-from distill.base.logs import without_warnings
+from distill.base.logs import held_warnings
 from distill.runtime.parser import Parser
+from distill.runtime.segmenting import stream
+from distill.runtime.segmenting.segmenter import Segmenter
 from distill.ud.sentence import Sentence
 
 _PROBE = 3000  # characters
 _CONTEXT = 1000  # at least so many of them lie on either side of a cut
+_BETWEEN_PARAGRAPHS = re.compile(r"\S[^\S\n]*\n[^\S\n]*\n\s*\S")
 _CHARACTER_IN_WARNING = re.compile(r"(?<=of character )[\d,]+")
 
 
@@ -30,14 +36,15 @@ class Passage:
     def size(self) -> int:
         return len(self.text)
 
-    def read(self, parser: Parser) -> list[Sentence | InputError]:
+    def read(self, segmenter: Segmenter, max_words: int) -> list[Sentence | InputError]:
         """Its sentences. Their offsets index `text`."""
-        sentences = self._segment(parser, 0, len(self.text))
+        segment = partial(self._segment, segmenter, max_words)
+        sentences = segment(0, len(self.text))
         if sentences is None:
             # The cut splits a sentence that is too long, or the probe found another boundary.
-            sentences = self._segment(parser, self.start, len(self.text))
+            sentences = segment(self.start, len(self.text))
         if sentences is None:
-            sentences = self._segment(parser, self.start, self.stop)
+            sentences = segment(self.start, self.stop)
         return list(sentences or [])
 
     def place_in_file(self, warning: str) -> str:
@@ -46,11 +53,13 @@ class Passage:
             lambda found: f"{int(found[0].replace(',', '')) + self.offset:,}", warning
         )
 
-    def _segment(self, parser: Parser, first: int, last: int) -> list[Sentence] | None:
+    def _segment(
+        self, segmenter: Segmenter, max_words: int, first: int, last: int
+    ) -> list[Sentence] | None:
         """The sentences as they are found in `text[first:last]`. None if one crosses a cut."""
         text = self.text[first:last]
         own = []
-        for sentence in parser.segmenter.segment(text, max_words=parser.max_words):
+        for sentence in segmenter.segment(text, max_words=max_words):
             start, end = first + (sentence.start or 0), first + (sentence.end or 0)
             if start < self.start < end or start < self.stop < end:
                 return None
@@ -71,6 +80,12 @@ def shift_offsets(sentences: list[Sentence], n_characters: int) -> None:
             if word.start is not None and word.end is not None:
                 word.start += n_characters
                 word.end += n_characters
+
+
+class _Cut(NamedTuple):
+    context_start: int
+    position: int  # of the next passage's first sentence
+    context_stop: int
 
 
 class PassageCutter:
@@ -100,16 +115,15 @@ class PassageCutter:
             if cut is None:
                 self._probe_start += _PROBE - 2 * _CONTEXT
                 continue
-            context_start, stop = cut
-            yield Passage(text[: self._probe_start + _PROBE], self._offset, self._start, stop)
-            self._move_on(text, context_start, stop)
+            yield Passage(text[: cut.context_stop], self._offset, self._start, cut.position)
+            self._move_on(text, cut.context_start, cut.position)
 
     def pause(self) -> Iterator[Passage]:
         """A passage of the sentences that are finished, while no more text comes."""
         text = "".join(self._parts)
-        stream = self._parser.segmenter.stream(max_words=self._parser.max_words)
-        with without_warnings("distill.runtime.segmenting"):
-            finished = [*stream.feed(text[self._start :]), *stream.pause()]
+        arriving = self._parser.segmenter.stream(max_words=self._parser.max_words)
+        with held_warnings(stream.__name__):
+            finished = [*arriving.feed(text[self._start :]), *arriving.pause()]
         if finished:
             unfinished = text[self._start + (finished[-1].end or 0) :].lstrip()
             stop = len(text) - len(unfinished)
@@ -127,24 +141,25 @@ class PassageCutter:
     def rest(self) -> Passage:
         return Passage("".join(self._parts), self._offset, self._start, self._n_characters)
 
-    def _find_cut(self, text: str) -> tuple[int, int] | None:
-        """Where the next passage's context starts, and where its first sentence does."""
+    def _find_cut(self, text: str) -> _Cut | None:
         stop = self._probe_start + _PROBE
+        if found := _BETWEEN_PARAGRAPHS.search(text, self._probe_start, stop):
+            return _Cut(found.start(), found.end() - 1, found.end())
         # No probe has this many words, so only true ends are found.
         cut = self._last_start(text, self._probe_start, stop, max_words=10 * _PROBE)
         if cut is not None and cut >= self._probe_start + _CONTEXT:
-            return self._probe_start, cut
+            return _Cut(self._probe_start, cut, stop)
         if self._probe_start < self._max_size:
             return None
         # A text without sentence ends is split at the limit on words, counted from a known start.
         self._max_size *= 2
         cut = self._last_start(text, self._start, stop, max_words=self._parser.max_words)
-        return None if cut is None else (max(self._start, cut - _CONTEXT), cut)
+        return None if cut is None else _Cut(max(self._start, cut - _CONTEXT), cut, stop)
 
     def _last_start(self, text: str, first: int, last: int, *, max_words: int) -> int | None:
         """The last boundary between sentences in `text[first:last]` with context after it."""
         # The worker that gets this text will give the warnings.
-        with without_warnings("distill.runtime.segmenting"):
+        with held_warnings(stream.__name__):
             sentences = self._parser.segmenter.segment(text[first:last], max_words=max_words)
             starts = [first + (sentence.start or 0) for sentence in sentences]
         return max((start for start in starts[1:] if start <= last - _CONTEXT), default=None)

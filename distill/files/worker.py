@@ -1,20 +1,21 @@
 """What a worker process does: chunks go in, and their sentences come out as text."""
 
-import logging
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from distill.base.errors import InputError
+from distill.base.logs import held_warnings
 from distill.base.pauses import Pause
 from distill.files.chunks import Chunk, Items
 from distill.files.output_formats import ResultForm
 from distill.files.passages import Passage, shift_offsets
 from distill.runtime.load import load
 from distill.runtime.parser import Parser
+from distill.runtime.segmenting import stream
+from distill.ud import conllu
 from distill.ud.sentence import Sentence
 from distill.ud.text_fitting import with_fitting_texts
 
@@ -71,38 +72,43 @@ class ParserSpec:
 _loaded: tuple[ParserSpec, Parser] | None = None  # a worker keeps its parser between tasks
 
 
-def parse_chunks(
+def parse_in_worker(
     chunks: list[tuple[int, Chunk]],
     spec: ParserSpec,
     form: ResultForm,
     keep: frozenset[str],
     fetch_files: FetchFiles | None = None,
 ) -> list[ChunkResult]:
-    """One task. Each chunk comes with the number of its file."""
     global _loaded
     if _loaded is None or _loaded[0] != spec:
         _loaded = spec, spec.load(fetch_files)
-    parser = _loaded[1]
+    return parse_chunks(chunks, _loaded[1], form, keep)
 
+
+def parse_chunks(
+    chunks: list[tuple[int, Chunk]], parser: Parser, form: ResultForm, keep: frozenset[str]
+) -> list[ChunkResult]:
+    """One task. Each chunk comes with the number of its file, and all share their batches."""
     read = []
-    from_text: list[Sentence] = []
-    for file_number, chunk in chunks:
-        with _collected_warnings() as warnings:
-            items = chunk.read(parser)
+    for (file_number, chunk), segmenter in parser.segmenter.reading_ahead(chunks, _running_text):
+        # The first process logs them, in their turn.
+        with held_warnings(stream.__name__, conllu.__name__) as warnings:
+            items = chunk.read(segmenter, parser.max_words)
         if isinstance(chunk, Passage):
             warnings = [chunk.place_in_file(warning) for warning in warnings[:1]]
         read.append((file_number, chunk, items, warnings))
-        if _is_conllu(chunk):
-            # Alone, or the next file's `# newdoc` would change this one's last `SpaceAfter`.
-            _annotate(parser, _sentences_in(items), keep)
-        else:
-            from_text += _sentences_in(items)
-    _annotate(parser, from_text, keep)  # together, so that small files share batches
-
+    # Each by itself, or the next file's `# newdoc` would change this one's last `SpaceAfter`.
+    groups = (list(with_fitting_texts(_sentences_in(items))) for _, _, items, _ in read)
+    list(parser.annotate_groups(groups, keep=keep))  # in place
     return [
         ChunkResult(number, _as_texts(chunk, items, form), warnings, isinstance(chunk, Passage))
         for number, chunk, items, warnings in read
     ]
+
+
+def _running_text(numbered: tuple[int, Chunk]) -> str:
+    _, chunk = numbered
+    return chunk.text if isinstance(chunk, Passage) else ""
 
 
 def _is_conllu(chunk: Chunk) -> bool:
@@ -111,15 +117,6 @@ def _is_conllu(chunk: Chunk) -> bool:
 
 def _sentences_in(items: list[Sentence | InputError]) -> list[Sentence]:
     return [item for item in items if isinstance(item, Sentence)]
-
-
-def _annotate(parser: Parser, sentences: list[Sentence], keep: frozenset[str]) -> None:
-    """In place, and without the ids that the parser gives: those count within one call."""
-    without_id = [sentence for sentence in sentences if sentence.id is None]
-    for _ in parser.annotate(sentences, keep=keep):
-        pass
-    for sentence in without_id:
-        sentence.comments.remove(f"# sent_id = {sentence.id}")
 
 
 def _as_texts(
@@ -137,23 +134,3 @@ def _as_texts(
         return Parsed(comments, body, form.body_of(sentence))
 
     return [as_text(item) if isinstance(item, Sentence) else item for item in items]
-
-
-class _WarningCollector(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.messages: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append(record.getMessage())
-
-
-@contextmanager
-def _collected_warnings() -> Iterator[list[str]]:
-    """Nobody reads a worker's log, so the main process repeats its warnings."""
-    logger, collector = logging.getLogger("distill"), _WarningCollector()
-    logger.addHandler(collector)
-    try:
-        yield collector.messages
-    finally:
-        logger.removeHandler(collector)

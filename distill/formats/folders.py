@@ -46,7 +46,16 @@ GraphMethod = Literal["tree", "graph", "ensemble"]
 LabelScorer = Literal["biaffine", "diagonal"]
 
 
-class Stored(BaseModel):
+# Building a validator takes a millisecond or more, and parsing needs few of them.
+class Record(BaseModel, defer_build=True):
+    pass
+
+
+class FrozenRecord(BaseModel, defer_build=True, frozen=True):
+    pass
+
+
+class Stored(Record):
     """A JSON file with a format version."""
 
     indent: ClassVar[int | None] = 1
@@ -95,7 +104,7 @@ class Stored(BaseModel):
         write_text(path, self.model_dump_json(indent=self.indent) + ("\n" if self.indent else ""))
 
 
-class EncoderShape(BaseModel, frozen=True):
+class EncoderShape(FrozenRecord):
     # bert: post-norm and an end piece. student: pre-norm, a bias by distance, gated layers.
     # transformers: any other pretrained encoder, whose layers that library runs.
     layout: Literal["bert", "student", "transformers"]
@@ -123,7 +132,7 @@ class EncoderShape(BaseModel, frozen=True):
         return self.attention_width // self.heads
 
 
-class PretrainedSource(BaseModel, frozen=True):
+class PretrainedSource(FrozenRecord):
     """The encoder whose frozen weights a teacher needs, since it does not store them."""
 
     location: str  # a name on the hub, or the absolute path of a folder
@@ -131,7 +140,7 @@ class PretrainedSource(BaseModel, frozen=True):
     checksum: str  # of its weights
 
 
-class HeadShape(BaseModel, frozen=True):
+class HeadShape(FrozenRecord):
     tag_width: int
     arc_width: int
     label_width: int
@@ -140,12 +149,12 @@ class HeadShape(BaseModel, frozen=True):
     label_scorer: LabelScorer = "biaffine"
 
 
-class TreePriors(BaseModel):
+class TreePriors(Record):
     edges: dict[str, float]  # log-odds, by kinship and the two words' relations, joined by tabs
     labels: dict[str, int]  # tree arcs, by relation and enhanced template
 
 
-class GraphSettings(BaseModel):
+class GraphSettings(Record):
     """How a model decodes enhanced graphs."""
 
     method: GraphMethod = "ensemble"  # whichever did best on dev
@@ -154,14 +163,14 @@ class GraphSettings(BaseModel):
     priors: TreePriors
 
 
-class Calibration(BaseModel, frozen=True):
+class Calibration(FrozenRecord):
     """Platt scaling: from the network's log-odds for an arc to the log-odds that it is right."""
 
     slope: float
     offset: float
 
 
-class AnnotationRecord(BaseModel, frozen=True):
+class AnnotationRecord(FrozenRecord):
     """A helper treebank, or the files that `--entities` named."""
 
     name: str
@@ -171,7 +180,7 @@ class AnnotationRecord(BaseModel, frozen=True):
     train_words: int
 
 
-class TreebankRecord(BaseModel):
+class TreebankRecord(Record):
     name: str
     fingerprint: str
     licence: str | None
@@ -194,7 +203,7 @@ class TreebankRecord(BaseModel):
         return self.train_words if self.pass_words is None else self.pass_words
 
 
-class StartRecord(BaseModel, frozen=True):
+class StartRecord(FrozenRecord):
     """The teacher that a model's own teacher started from."""
 
     name: str
@@ -202,14 +211,14 @@ class StartRecord(BaseModel, frozen=True):
     unseen_scores: dict[str, float]  # as in its own config
 
 
-class LearnedInLanguage(BaseModel, frozen=True):
+class LearnedInLanguage(FrozenRecord):
     """The gold sentences of one helper, or of one file of entities."""
 
     profile: dict[str, int]  # counts of the commonest short words and endings; they show a language
     sentences: str  # their hashes, as `data/learned.py` packs them
 
 
-class CurvePoint(BaseModel, frozen=True):
+class CurvePoint(FrozenRecord):
     """A dev score, and how much training came before it."""
 
     words: int
@@ -217,7 +226,7 @@ class CurvePoint(BaseModel, frozen=True):
     score: float
 
 
-class EarlierTraining(BaseModel):
+class EarlierTraining(Record):
     """The training of a start model, as the model that started from it records it."""
 
     name: str  # of that model

@@ -92,7 +92,7 @@ class Parser:
         groups = _read_each(
             prepared, lambda pair: list(self._segment(*pair)), error_handler(on_error)
         )
-        return self._annotate_groups(groups)
+        return self.annotate_groups(_numbered_groups(groups))
 
     def parse_tokens(
         self, sentences: Iterable[Iterable[str]], *, on_error: OnError = None
@@ -112,8 +112,8 @@ class Parser:
         def read(forms: Iterable[str]) -> Group:
             return [sentence_from_words(forms, max_words=self.max_words)]
 
-        groups = self._annotate_groups(_read_each(sentences, read, error_handler(on_error)))
-        return (sentence for group in groups for sentence in group)
+        groups = _numbered_groups(_read_each(sentences, read, error_handler(on_error)))
+        return (sentence for group in self.annotate_groups(groups) for sentence in group)
 
     def reannotate(self, sentences: Iterable[Sentence], *, keep: Keep = None) -> Iterator[Sentence]:
         """Annotate copies of sentences anew, lazily and in order.
@@ -146,10 +146,15 @@ class Parser:
                 the forms is corrected.
             keep: The columns whose values stay. The sentences must have passed `check_kept`.
         """
-        groups = self._annotate_groups(
-            ([sentence] for sentence in with_fitting_texts(sentences)), keep
-        )
-        return (group[0] for group in groups)
+        groups = ([sentence] for sentence in numbered(with_fitting_texts(sentences)))
+        return (group[0] for group in self.annotate_groups(groups, keep=keep))
+
+    def annotate_groups(
+        self, groups: Iterable[Group], *, keep: frozenset[str] = frozenset()
+    ) -> Iterator[Group]:
+        """As `annotate`, for lists of sentences, whose ids and texts stay as they are."""
+        decode = partial(self._decoder.annotate, keep=keep)
+        return annotate_groups(groups, self._backend, self._batcher, decode, self._batch_pieces)
 
     def _segment(self, text: str, segmenter: Segmenter) -> Iterator[Sentence]:
         if isinstance(text, str):
@@ -160,17 +165,6 @@ class Parser:
         elif isinstance(text, Mapping):
             cause += '; give the text alone, as in record["text"]'
         raise InputError(cause)
-
-    def _annotate_groups(
-        self, groups: Iterable[Group], keep: frozenset[str] = frozenset()
-    ) -> Iterator[Group]:
-        return annotate_groups(
-            _numbered_groups(groups),
-            self._backend,
-            self._batcher,
-            partial(self._decoder.annotate, keep=keep),
-            self._batch_pieces,
-        )
 
 
 class _FailedParser(Parser):

@@ -20,7 +20,7 @@ from accelerate.utils import (
 from torch import Tensor, nn
 from torch.amp import GradScaler
 
-from distill.base.logs import without_warnings
+from distill.base.logs import held_warnings
 from distill.model.devices import as_current, fast_precision, mixed_precision
 from distill.training.ranks import Ranks
 
@@ -73,7 +73,7 @@ def _accelerator(device: torch.device) -> Accelerator:
         # accelerate refuses these cards without the settings that its own launcher makes.
         os.environ.setdefault("NCCL_P2P_DISABLE", "1")
         os.environ.setdefault("NCCL_IB_DISABLE", "1")
-    with _without_accelerate_config(device), without_warnings(_KERNEL_ADVICE):
+    with _without_accelerate_config(device), held_warnings(_KERNEL_ADVICE):
         return Accelerator(
             cpu=device.type == "cpu",
             # This setting is shared with the calling program's own `Accelerator`, so it is kept.

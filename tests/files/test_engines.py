@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from concurrent.futures import Future
 from dataclasses import replace
 
 import psutil
@@ -14,7 +13,8 @@ import pytest
 from pyarrow import parquet
 
 import distill
-from distill.files import chunks, engines
+from distill.files import chunk_engine, chunks, engines
+from distill.files.executors import InThisProcess
 from distill.files.worker import ParserSpec
 from distill.formats.finding import find_model
 from tests import tiny
@@ -28,21 +28,22 @@ def small_chunks_and_no_ray(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
 
 
+@pytest.fixture(autouse=True)
+def local_is_a_stream(monkeypatch):
+    """So that the results of chunks are compared with ones that no chunk had a part in."""
+    monkeypatch.setattr(engines, "_share_batches", lambda paths: False)
+
+
 @pytest.fixture
 def in_this_process(monkeypatch):
     """Spares the start of workers, where a test is about cutting and joining."""
 
-    class Inline:
+    class Inline(InThisProcess):
         def __init__(self, n_workers):
             self.n_workers = lambda: n_workers
             self.close = lambda: None
 
-        def submit(self, task):
-            future = Future()
-            future.set_result(task())
-            return future
-
-    monkeypatch.setattr(engines, "ProcessPool", Inline)
+    monkeypatch.setattr(chunk_engine, "ProcessPool", Inline)
 
 
 @pytest.fixture
@@ -59,6 +60,16 @@ def test_every_kind_gives_the_local_results_and_messages(cli, inputs, save, outp
     assert_same(in_workers.out, local.out)
     assert in_workers.err == local.err
     assert "professor" in local.out and "skipped 8 in all" in local.err
+
+
+def test_several_files_give_in_this_process_what_a_stream_does(cli, inputs, save, monkeypatch):
+    long = save("long.txt", "A dog barks. " + "the cat and " * 30)
+    command = ["parse", "en-tiny", *inputs[1:], long, "--on-error", "skip", "--max-words", 60]
+    streamed = cli(*command)
+    monkeypatch.setattr(engines, "_share_batches", lambda paths: True)
+    in_chunks = cli(*command)
+    assert_same(in_chunks.out, streamed.out)
+    assert in_chunks.err == streamed.err and streamed.err.count("Found no sentence end") == 1
 
 
 @pytest.mark.parametrize("kind", [pytest.param("text", marks=pytest.mark.slow), "lines", "tokens"])

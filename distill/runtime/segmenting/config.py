@@ -1,13 +1,11 @@
 """What is stored about a segmenter, beside its network."""
 
-from pydantic import BaseModel
-
-from distill.formats.folders import Stored
+from distill.formats.folders import FrozenRecord, Stored
 from distill.runtime.segmenting.multiwords import MultiwordRules
 from distill.runtime.segmenting.units import ByLetter
 
 
-class SegmenterShape(BaseModel, frozen=True):
+class SegmenterShape(FrozenRecord):
     rows: int = 8192  # of the table of hashed features
     embedding: int = 32
     width: int = 64

@@ -11,8 +11,9 @@ MAX_MARKS = 1000  # on one letter; the time to normalize them grows with the squ
 # In a script that is written without spaces, a long stretch between two spaces is ordinary text.
 _IN_TOKEN = rf"[^\s\x1c-\x1f{UNSPACED_LETTER}]"
 # The look behind makes each stretch be tried once, and not from each of its characters.
-_LONG_STRETCH = regex.compile(rf"(?V1)(?<!{_IN_TOKEN}){_IN_TOKEN}{{{MAX_MARKS + 1},}}")
-_MANY_MARKS = regex.compile(rf"(?<!\p{{M}})\p{{M}}{{{MAX_MARKS + 1}}}")
+# Few texts need these patterns, so they are compiled on first use.
+_LONG_STRETCH = rf"(?V1)(?<!{_IN_TOKEN}){_IN_TOKEN}{{{MAX_MARKS + 1},}}"
+_MANY_MARKS = rf"(?<!\p{{M}})\p{{M}}{{{MAX_MARKS + 1}}}"
 
 
 def check_text(text: str) -> None:
@@ -23,8 +24,8 @@ def check_text(text: str) -> None:
     block = MAX_MARKS // 2
     if all(" " in text[start : start + block] for start in range(0, len(text) - block, block)):
         return
-    for stretch in _LONG_STRETCH.finditer(text):
-        if _MANY_MARKS.search(stretch[0]):
+    for stretch in regex.finditer(_LONG_STRETCH, text):
+        if regex.search(_MANY_MARKS, stretch[0]):
             raise InputError(f"a letter has more than {MAX_MARKS:,} combining marks; remove them")
         if len(stretch[0]) > MAX_TOKEN_CHARACTERS:
             raise InputError(

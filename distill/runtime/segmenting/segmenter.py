@@ -38,7 +38,8 @@ class Segmenter:
         self._finder: BoundaryFinder = PlainFinder(finder, words)
         if exceptions:
             self._finder = FinderWithExceptions(self._finder, exceptions)
-        self._reads_ahead = isinstance(finder, NetworkSegmenter)
+        # UDPipe's boundaries depend on where its window starts, so its texts stay as they are.
+        self.may_cut_and_join = isinstance(finder, NetworkSegmenter)
 
         def split(form: str) -> list[str] | None:
             return None if form in exceptions else multiwords.split(form)
@@ -85,7 +86,7 @@ class Segmenter:
         """Each item, with a segmenter for its text. Short texts are segmented in batches."""
         for group in in_groups(items, text_of):
             prepared = copy(self)
-            if self._reads_ahead:
+            if self.may_cut_and_join:
                 prepared._finder = PrefetchedFinder(self._finder, map(text_of, group))
             yield from zip(group, repeat(prepared))
 
