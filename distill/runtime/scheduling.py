@@ -158,7 +158,8 @@ def annotate_groups(
         if not task.sentences:
             return _Started(task, dict, Future())
         score = partial(backend.score, batcher.batch(task.split))
-        if pool is None or task.is_long:
+        # With no task before it, the calling thread would only wait for it.
+        if pool is None or task.is_long or not running:
             return _Started(task, score, Future())  # left for the calling thread
         return _Started(task, score, pool.submit(score))
 

@@ -70,3 +70,9 @@ def test_a_fault_in_the_network_reaches_the_caller(tiny_run, monkeypatch, thread
     monkeypatch.setattr(OnnxBackend, "score", failing)
     with pytest.raises(MemoryError):
         conllu(distill.load(tiny_run, threads=threads, batch_pieces=64))
+
+
+def test_one_sentence_starts_no_thread(tiny_run, monkeypatch):
+    parser = distill.load(tiny_run, threads=2)
+    monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread was started"))
+    assert len(list(parser.parse_tokens(SENTENCES[:1]))) == 1

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from spacy.language import Language
@@ -23,6 +23,9 @@ from distill.integrations.spacy.extensions import (
     stored_words,
 )
 from distill.integrations.spacy.noun_chunks import NounChunks
+
+if TYPE_CHECKING:
+    from distill.runtime.segmenting.segmenter import Segmenter
 
 _ATTRIBUTES: list[int | str] = ["LEMMA", "POS", "TAG", "MORPH", "DEP", "HEAD"]
 _ASSIGNED = ("lemma", "pos", "tag", "morph", "dep", "head", "is_sent_start")
@@ -72,7 +75,8 @@ class Component:
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
         register_extensions()  # an unpickled pipeline has not been through the factory
         for batch in minibatch(docs, batch_size):
-            sentences_by_doc = [list(self._sentences(doc)) for doc in batch]
+            prepared = self.parser.segmenter.reading_ahead(batch, _text_to_segment)
+            sentences_by_doc = [list(self._sentences(*pair)) for pair in prepared]
             parsed = self.parser.parse_tokens(
                 words.forms for sentences in sentences_by_doc for words in sentences
             )
@@ -100,12 +104,12 @@ class Component:
         vars(self).pop("parser", None)
         return self
 
-    def _sentences(self, doc: Doc) -> Iterator[_Words]:
+    def _sentences(self, doc: Doc, segmenter: Segmenter) -> Iterator[_Words]:
         """Spaces are left out. `is_sent_start` overrules the segmenter."""
         parser = self.parser
         starts = set()
-        if any(token.is_sent_start is None for token in doc):
-            found = parser.segmenter.segment(doc.text, max_words=parser.max_words)
+        if text := _text_to_segment(doc):
+            found = segmenter.segment(text, max_words=parser.max_words)
             starts = {sentence.start for sentence in found}
         sentence = _Words([], [])
         is_marked = False
@@ -135,6 +139,11 @@ class Component:
         if words := self.parser.segmenter.split_token(form):
             token._.ud_words = tuple(words)
         return words or [form]
+
+
+def _text_to_segment(doc: Doc) -> str:
+    """Empty if each token says whether it starts a sentence."""
+    return "" if doc.to_array("SENT_START").all() else doc.text
 
 
 def _annotate(doc: Doc, sentences: list[tuple[list[Token], distill.Sentence]]) -> None:

@@ -31,9 +31,10 @@ def set_analysis(
     token: Token, *, confidence: float | None, depth: int, edges: Iterable[tuple[Token, str]]
 ) -> None:
     """A head is kept as a distance in characters, which survives saving, slicing and merging."""
-    offsets = [(head.idx - token.idx, label) for head, label in edges]
-    for name, value in zip(_OF_ANALYSIS, (confidence, depth, offsets), strict=True):
-        _store(name, token, value)
+    stored, start = token.doc.user_data, token.idx
+    stored[_key("ud_confidence", start)] = confidence
+    stored[_key("ud_depth", start)] = depth
+    stored[_key("ud_edge_offsets", start)] = [(head.idx - start, label) for head, label in edges]
 
 
 def forget_analysis(doc: Doc) -> None:
