@@ -19,7 +19,7 @@ _PROCESS_BYTES = 2**30  # Python, torch and a treebank
 _LABEL_BYTES = 370  # a word
 _INT8_FROM_SECONDS = 45
 _INT8_GAIN = 2
-_INT8_COPIES = 4  # of the layers' weights, at the peak of quantizing them
+_INT8_COPIES = 2  # of the layers' weights, at the peak of quantizing them
 # A GPU is seldom the limit: the host must build each batch, and start each of a step's kernels.
 # These seconds are rough figures for one server core.
 _HOST_SECONDS_A_STEP, _HOST_SECONDS_A_LAYER = 0.012, 0.003  # the latter also in each step

@@ -4,7 +4,10 @@ import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,9 +17,8 @@ from torch import Tensor, nn
 from distill.model.devices import using_threads
 from distill.model.encoder import BaseEncoder, Encoder
 from distill.model.onnx.builder import Extremes, GraphBuilder
-from distill.model.onnx.export import build_graph, calibrate, inputs_with_vectors
+from distill.model.onnx.export import build_graph, inputs_with_vectors
 from distill.model.onnx.graph import write_encoder
-from distill.model.products import replace_linear_layers
 from distill.runtime.batches import Batch
 from distill.runtime.onnx_backend import OnnxBackend
 
@@ -25,10 +27,11 @@ Encode = Callable[[Batch[np.ndarray]], Tensor]
 
 class Int8Encoder:
     def __init__(self, encoder: BaseEncoder, samples: Iterable[Batch[np.ndarray]]) -> None:
+        by_sample = [_products(encoder, batch) for batch in samples]
         if isinstance(encoder, Encoder):
-            self._encode = _as_one_graph(encoder, samples)
+            self._encode = _as_one_graph(encoder, by_sample)
         else:
-            self._encode = _with_int8_products(encoder, samples)
+            self._encode = _with_int8_products(encoder, by_sample)
         self._n_threads = torch.get_num_threads()
 
     def encode(self, batches: Iterable[Batch[np.ndarray]]) -> Iterator[Tensor]:
@@ -41,42 +44,62 @@ class Int8Encoder:
             pool.shutdown(cancel_futures=True)
 
 
-def _as_one_graph(encoder: Encoder, samples: Iterable[Batch[np.ndarray]]) -> Encode:
-    inputs, write = partial(inputs_with_vectors, encoder), partial(write_encoder, encoder=encoder)
-    graph = build_graph(write, "int8", calibrate(write, map(inputs, samples)))
-    backend = OnnxBackend(graph, threads=1)
+class _Product(NamedTuple):
+    """One call of a linear layer in a forward pass."""
+
+    layer: nn.Linear
+    range: np.ndarray  # [2, n_channels]: its lowest and its highest input
+
+
+@torch.no_grad()
+def _forward(encoder: BaseEncoder, batch: Batch[np.ndarray]) -> Tensor:
+    return encoder(Batch(*map(torch.from_numpy, batch)))
+
+
+def _products(encoder: BaseEncoder, batch: Batch[np.ndarray]) -> list[_Product]:
+    """In the order of the calls. Torch finds them much sooner than a graph in fp32 is built."""
+    products = []
+
+    def observe(layer: nn.Linear, inputs: tuple[Tensor, ...]) -> None:
+        extremes = inputs[0].flatten(0, -2).aminmax(dim=0)
+        products.append(_Product(layer, torch.stack(extremes).numpy()))
+
+    with ExitStack() as hooks:
+        for layer in encoder.modules():
+            if isinstance(layer, nn.Linear):
+                hooks.enter_context(layer.register_forward_pre_hook(observe))
+        _forward(encoder, batch)
+    return products
+
+
+def _extremes(products: Iterable[_Product]) -> Extremes:
+    return Extremes(*np.stack([product.range for product in products], axis=1))
+
+
+def _as_one_graph(encoder: Encoder, by_sample: list[list[_Product]]) -> Encode:
+    """The graph quantizes the products' inputs in the order in which torch has met them."""
+    extremes = list(map(_extremes, zip(*by_sample, strict=True)))
+    graph = build_graph(partial(write_encoder, encoder=encoder), "int8", extremes)
+    backend, inputs = OnnxBackend(graph, threads=1), partial(inputs_with_vectors, encoder)
     return lambda batch: torch.from_numpy(backend.run(inputs(batch))["by_layer"])
 
 
-def _with_int8_products(encoder: BaseEncoder, samples: Iterable[Batch[np.ndarray]]) -> Encode:
+def _with_int8_products(encoder: BaseEncoder, by_sample: list[list[_Product]]) -> Encode:
     """For layers that we cannot write as a graph: torch runs all but the linear ones."""
-    encoder = copy.deepcopy(encoder, {id(weight): weight for weight in encoder.parameters()})
-
-    @torch.no_grad()
-    def encode(batch: Batch[np.ndarray]) -> Tensor:
-        return encoder(Batch(*map(torch.from_numpy, batch)))
-
-    ranges: dict[nn.Module, list[np.ndarray]] = defaultdict(list)
-
-    def observe(layer: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        ranges[layer].append(torch.stack(inputs[0].flatten(0, -2).aminmax(dim=0)).numpy())
-
-    for layer in encoder.modules():
-        if isinstance(layer, nn.Linear):
-            layer.register_forward_pre_hook(observe)
-    for batch in samples:
-        encode(batch)
-    replace_linear_layers(
-        encoder, lambda layer: _Int8Linear(layer, ranges[layer]) if layer in ranges else layer
-    )
-    return encode
+    by_layer = defaultdict(list)
+    for product in chain.from_iterable(by_sample):
+        by_layer[product.layer].append(product)
+    # A copy takes whatever its memo holds in place of the original.
+    memo: dict[int, Any] = {id(weight): weight for weight in encoder.parameters()}
+    for layer, products in by_layer.items():
+        memo[id(layer)] = _Int8Linear(layer, _extremes(products))
+    return partial(_forward, copy.deepcopy(encoder, memo))
 
 
 class _Int8Linear(nn.Module):
-    def __init__(self, layer: nn.Linear, ranges: list[np.ndarray]) -> None:
-        """`ranges` has the lowest and the highest input by channel, for each sample batch."""
+    def __init__(self, layer: nn.Linear, extremes: Extremes) -> None:
         super().__init__()
-        graph = GraphBuilder("int8", [Extremes(*np.stack(ranges, axis=1))])
+        graph = GraphBuilder("int8", [extremes])
         rows = graph.input("rows", ["n_rows", "width"], TensorProto.FLOAT)
         graph.output("product", graph.balanced_linear(rows, layer), rank=2)
         self._backend = OnnxBackend(graph.model().SerializeToString(), threads=1)
