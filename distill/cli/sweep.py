@@ -42,7 +42,8 @@ def command(
     ] = None,
     max_size: Annotated[float | None, Option(metavar="MIB", help="Reject larger shapes.")] = None,
     min_speed: Annotated[
-        float | None, Option(metavar="WORDS_PER_S", help="Reject slower shapes.")
+        float | None,
+        Option(metavar="WORDS_PER_S", help="Reject shapes that are slower on one core."),
     ] = None,
     storage: Annotated[
         str | None, Option(metavar="URL|FILE", help="A database or journal that workers share.")

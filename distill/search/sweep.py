@@ -13,7 +13,7 @@ import torch
 
 from distill.base.arguments import Duration, Sources, as_list
 from distill.base.clock import Clock, parse_duration
-from distill.base.cores import available_cores, hardware, limit_library_threads, obeys_threads
+from distill.base.cores import hardware, limit_library_threads, obeys_threads
 from distill.base.errors import InputError
 from distill.base.progress import activity, say
 from distill.base.signals import sigterm_as_interrupt
@@ -40,7 +40,7 @@ from distill.search.rounds import Rounds
 from distill.search.space import SearchSpace, SpaceRecipes
 from distill.search.start import start_of_study
 from distill.search.study import SharedStudy, holds_study, teacher_of_study
-from distill.search.timing import REFERENCE_SHAPE, Timer
+from distill.search.timing import REFERENCE_SHAPE, TIMED_THREADS, Timer
 from distill.search.trial import TrialRunner
 from distill.search.worker import Worker
 from distill.teaching.label_cache import LabelCache, LabelsRecord
@@ -95,7 +95,7 @@ def sweep(
             front's commands. By default an hour.
         space: A TOML file of ranges, a grid, or a list of recipes.
         max_size: Reject parsers of more MiB.
-        min_speed: Reject parsers of fewer words a second.
+        min_speed: Reject parsers of fewer words a second on one core.
         storage: A database URL or journal file that workers on several machines share.
         study: The study's name in that storage.
         settings: Recipe keys and values that hold for every trial.
@@ -169,7 +169,7 @@ def sweep(
             runner = TrialRunner(
                 replace(data, cache=cache), cache, seed, torch_device, command, start
             )
-            timer = Timer(out / "reference", gold.dev, gold.train)
+            timer = Timer(out / "reference", gold.dev, gold.train, threads=_timed_threads(shared))
             _measure_baselines(shared, runner, timer)
             budget = clock.budget - shared.setdefault("setup_seconds", clock.spent)
             n_trials = min(max_trials, searched.n_points)
@@ -232,6 +232,12 @@ def _check_lengths(shared: SharedStudy, rounds: int | None, trial_seconds: float
         raise InputError(f"{cause}; leave out --rounds, or name another --out", shared.place)
 
 
+def _timed_threads(shared: SharedStudy) -> int:
+    """A study keeps those that it began with, so that all its speeds can be compared."""
+    reference = shared.study.user_attrs.get("reference")
+    return int(reference["threads"]) if reference else TIMED_THREADS
+
+
 def _measure_baselines(shared: SharedStudy, runner: TrialRunner, timer: Timer) -> None:
     if not timer.reference.exists():
         runner.write_untrained(StudentRecipe.load(settings=REFERENCE_SHAPE), timer.reference)
@@ -239,7 +245,7 @@ def _measure_baselines(shared: SharedStudy, runner: TrialRunner, timer: Timer) -
         with activity("sweep: scoring the teacher on dev"):
             shared.setdefault("teacher_scores", runner.teacher_scores())
     if "reference" not in shared.study.user_attrs:
-        machine = {"hardware": hardware(), "threads": available_cores()}
+        machine = {"hardware": hardware(), "threads": timer.threads}
         shared.setdefault("reference", {"words_per_s": timer.reference_speed(), **machine})
 
 

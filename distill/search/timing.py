@@ -32,15 +32,22 @@ REFERENCE_SHAPE = {
     "label_scorer": "biaffine",
 }
 
+# On several threads, Python's share of the work would make all the small shapes look alike.
+# Large input does not meet that limit, since it gets a process for each core.
+TIMED_THREADS = 1
+
 _ROUGH_WORDS, _ROUGH_TURNS = 6000, 3  # enough to place a student in a band of speed
 # A parser takes some thousand words to reach its speed: its caches begin empty.
 _CAREFUL_WORDS, _CAREFUL_TURNS = 20_000, 5
 
 
 class Timer:
-    def __init__(self, reference: Path, dev: Sequence[Sentence], train: Sequence[Sentence]) -> None:
+    def __init__(
+        self, reference: Path, dev: Sequence[Sentence], train: Sequence[Sentence], *, threads: int
+    ) -> None:
         """Training sentences fill up what a small dev set leaves."""
         self.reference = reference
+        self.threads = threads
         self._rough_sample = sample_of(dev, _ROUGH_WORDS)
         self._careful_sample = sample_of(dev, _CAREFUL_WORDS)
         if (n_missing := _CAREFUL_WORDS - count_words(dev)) > 0:
@@ -59,5 +66,5 @@ class Timer:
         """For each parser, its seconds in each turn."""
         sample = self._careful_sample if carefully else self._rough_sample
         turns = _CAREFUL_TURNS if carefully else _ROUGH_TURNS
-        loaders = [partial(load, folder) for folder in folders]
+        loaders = [partial(load, folder, threads=self.threads) for folder in folders]
         return time_in_turns(loaders, sample, raw=False, repeats=turns)[0]

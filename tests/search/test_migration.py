@@ -9,6 +9,7 @@ from distill.search.migration import migrate_study
 from distill.search.space import SearchSpace
 from distill.search.storage import open_storage
 from distill.search.study import SharedStudy, teacher_of_study
+from distill.search.sweep import _timed_threads
 from tests.conftest import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
@@ -50,3 +51,11 @@ def test_the_later_rounds_of_format_2_become_studies_once(tmp_path):
     assert [study.n_trials for study in studies] == [5, 4, 2]
     with shared.claim(3, resume_only=True) as claim:
         assert (claim.folder / "student-3" / "resume.safetensors").is_file()
+
+
+def test_a_study_keeps_the_threads_that_it_was_timed_on(tmp_path):
+    shared = open_copy("format-2/rounds", tmp_path)
+    reference = shared.study.user_attrs["reference"]
+    shared.study.set_user_attr("reference", reference | {"threads": 8})
+    assert _timed_threads(shared) == 8
+    assert _timed_threads(SharedStudy(tmp_path / "new", None, "sweep", {})) == 1
