@@ -141,6 +141,14 @@ class LazySentence(Sentence):
     def forms(self) -> list[str]:
         return super().forms if self.has_made_words else self._forms.copy()
 
+    @property
+    def start(self) -> int | None:
+        return super().start if self.has_made_words or not self._offsets else self._offsets[0][0]
+
+    @property
+    def end(self) -> int | None:
+        return super().end if self.has_made_words or not self._offsets else self._offsets[1][-1]
+
     def _word_lines(self) -> list[str]:
         if self.has_made_words or self._batch is None or len(self._forms) >= len(_ID_TEXTS):
             return super()._word_lines()

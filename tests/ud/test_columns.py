@@ -57,3 +57,11 @@ def test_words_that_were_made_early_are_annotated_in_place(parser):
     word = blank[0][0]
     assert list(parser.annotate(blank)) == parser.parse(TEXT)
     assert word.upos == "PRON"
+
+
+def test_a_sentence_knows_its_place_without_making_words():
+    sentence = LazySentence.of(["Go", "home"], [], offsets=([3, 6], [5, 10]))
+    assert (sentence.start, sentence.end, sentence.has_made_words) == (3, 10, False)
+    sentence[0].start, sentence[1].end = 4, 11
+    assert (sentence.start, sentence.end) == (4, 11)
+    assert LazySentence.of(["Go"], []).start is None
