@@ -1,12 +1,15 @@
 """How fast the same words are through each way of parsing, and of scoring.
 
-python benchmarks/interfaces.py CORPUS [--parser en-tiny] [--sentences 15 3000] [--threads 1]
+python benchmarks/interfaces.py CORPUS [--parser en-tiny] [--sentences 15 3000] [--spacy P]
 
 Needs idle cores. The corpus has a sentence a line. Each way gets a newly loaded parser, and is set
-against one call of `Parser.parse`. The best of `--rounds` counts.
+against one call of `Parser.parse`. So are the peers: the official scorer, and with `--spacy` one of
+spaCy's own pipelines. The best of `--rounds` counts.
 """
 
+import argparse
 import csv
+import gc
 import socket
 import subprocess
 import sys
@@ -22,8 +25,10 @@ from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import pyarrow
+import spacy
 from measuring import argument_parser, has_vnni, save_result
 from pyarrow import parquet
+from udtools import udeval
 
 import distill
 from distill.base.files import read_lines
@@ -61,6 +66,9 @@ def ways(
         "small files to one": partial(to_file, files, out=folder / "joined.conllu"),
         "small files to a folder": lambda: to_file(files, out=tempfile.mkdtemp(dir=folder)),
         "evaluate": partial(distill.evaluate, parsed, parsed),
+        "peer: the official scorer": lambda: udeval.evaluate(
+            *(udeval.load_conllu_file(str(parsed)) for _ in ("gold", "predicted"))
+        ),
     }
 
 
@@ -103,9 +111,12 @@ def _answers(post: Callable[[str], object]) -> bool:
 
 
 def seconds_by_way(
-    name: str, threads: int, lines: list[str], files: list[Path]
+    given: argparse.Namespace, lines: list[str], files: list[Path]
 ) -> dict[str, float]:
+    name, threads = given.parser, given.threads
+
     def timed(work: Callable[[], object]) -> float:
+        gc.collect()
         start = time.perf_counter()
         work()
         return time.perf_counter() - start
@@ -119,9 +130,18 @@ def seconds_by_way(
         way: timed(ways(warm_parser(), lines, files)[way])
         for way in ways(warm_parser(), lines, files)
     }
-    nlp = distill.load_spacy(name, threads=threads)
-    nlp("Are you there?")
-    seconds["spaCy's nlp.pipe"] = timed(lambda: deque(nlp.pipe(lines), maxlen=0))
+    blank = spacy.blank("en")
+    blank.add_pipe("ud_distill", config={"model": name, "threads": threads})
+    pipelines = {"load_spacy": distill.load_spacy(name, threads=threads), "the component": blank}
+    if given.spacy:
+        pipelines["peer: spaCy"] = peer = spacy.load(given.spacy, exclude=["ner"])
+    for way, nlp in pipelines.items():
+        nlp("Are you there?")
+        seconds[f"{way}, nlp.pipe"] = timed(partial(deque, nlp.pipe(lines), maxlen=0))
+    if given.spacy:
+        seconds["peer: spaCy, a call a sentence"] = timed(
+            partial(deque, map(peer, lines), maxlen=0)
+        )
     with service(name, threads) as post:
         seconds["the service"] = timed(partial(post, "\n\n".join(lines)))
     return seconds
@@ -131,6 +151,7 @@ def main() -> None:
     options = argument_parser(__doc__)
     options.add_argument("corpus", type=Path)
     options.add_argument("--parser", default="en-tiny")
+    options.add_argument("--spacy", help="the name or folder of a pipeline")
     options.add_argument("--sentences", type=int, nargs="+", default=[15, 3000])
     options.add_argument("--threads", type=int, default=1)
     options.add_argument("--rounds", type=int, default=2)
@@ -143,9 +164,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             files = save_inputs(Path(folder), lines)
             for _ in range(given.rounds):
-                for way, seconds in seconds_by_way(
-                    given.parser, given.threads, lines, files
-                ).items():
+                for way, seconds in seconds_by_way(given, lines, files).items():
                     times[way].append(seconds)
         baseline = min(times[_BASELINE])
         shares = {way: round(min(seconds) / baseline, 2) for way, seconds in times.items()}

@@ -8,14 +8,17 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import psutil
 from udtools import udeval
 
 from distill.base.cores import available_cores, hardware
 from distill.base.files import read_lines
+from distill.files import process_pool
 from distill.ud.sentence import Sentence
 
 RESULTS = Path(__file__).parent / "results"
@@ -58,20 +61,33 @@ def measure_command(
     before_start: Callable[[], None] | None = None,
     environment: dict[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Run `distill`, and return its exit status, seconds and peak memory. Needs Linux."""
+    """Run `distill`, and return its exit status, seconds and peak memory. Needs Linux.
+
+    The memory is the sum of the peaks of its process and of that one's workers.
+    """
     command = [sys.executable, "-m", "distill", *map(str, arguments)]
-    start, peak_kib = time.perf_counter(), 0
+    start, peak_kib = time.perf_counter(), dict[int, int]()
     with subprocess.Popen(
         command, stdout=subprocess.DEVNULL, preexec_fn=before_start, env=environment
     ) as process:
         # A child's `ru_maxrss` starts from its parent's size, so read its status instead.
         while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            if found := re.search(r"VmHWM:\s*(\d+)", status):
-                peak_kib = int(found[1])
-            time.sleep(0.02)
+            with suppress(OSError, psutil.Error):  # one of them has just ended
+                peak_kib |= _peak_kib_by_process(process.pid)
+            time.sleep(0.05)
     seconds = round(time.perf_counter() - start, 2)
-    return {"status": process.returncode, "seconds": seconds, "peak_mib": round(peak_kib / 1024)}
+    peak_mib = round(sum(peak_kib.values()) / 1024)
+    return {"status": process.returncode, "seconds": seconds, "peak_mib": peak_mib}
+
+
+def _peak_kib_by_process(first: int) -> dict[int, int]:
+    parent = psutil.Process(first)
+    workers = [one.pid for one in parent.children() if process_pool.__name__ in one.cmdline()]
+    peaks = {}
+    for pid in (first, *workers):
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+            peaks[pid] = int(found[1])
+    return peaks
 
 
 def corpus_paragraphs(corpus: Path, n_words: int) -> list[str]:
