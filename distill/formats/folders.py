@@ -46,16 +46,8 @@ GraphMethod = Literal["tree", "graph", "ensemble"]
 LabelScorer = Literal["biaffine", "diagonal"]
 
 
-# Building a validator takes a millisecond or more, and parsing needs few of them.
-class Record(BaseModel, defer_build=True):
-    pass
-
-
-class FrozenRecord(BaseModel, defer_build=True, frozen=True):
-    pass
-
-
-class Stored(Record):
+# `defer_build` leaves a class's validator until its first use, since parsing needs few of them.
+class Stored(BaseModel, defer_build=True):
     """A JSON file with a format version."""
 
     indent: ClassVar[int | None] = 1
@@ -104,7 +96,7 @@ class Stored(Record):
         write_text(path, self.model_dump_json(indent=self.indent) + ("\n" if self.indent else ""))
 
 
-class EncoderShape(FrozenRecord):
+class EncoderShape(BaseModel, frozen=True, defer_build=True):
     # bert: post-norm and an end piece. student: pre-norm, a bias by distance, gated layers.
     # transformers: any other pretrained encoder, whose layers that library runs.
     layout: Literal["bert", "student", "transformers"]
@@ -132,7 +124,7 @@ class EncoderShape(FrozenRecord):
         return self.attention_width // self.heads
 
 
-class PretrainedSource(FrozenRecord):
+class PretrainedSource(BaseModel, frozen=True, defer_build=True):
     """The encoder whose frozen weights a teacher needs, since it does not store them."""
 
     location: str  # a name on the hub, or the absolute path of a folder
@@ -140,7 +132,7 @@ class PretrainedSource(FrozenRecord):
     checksum: str  # of its weights
 
 
-class HeadShape(FrozenRecord):
+class HeadShape(BaseModel, frozen=True, defer_build=True):
     tag_width: int
     arc_width: int
     label_width: int
@@ -149,12 +141,12 @@ class HeadShape(FrozenRecord):
     label_scorer: LabelScorer = "biaffine"
 
 
-class TreePriors(Record):
+class TreePriors(BaseModel, defer_build=True):
     edges: dict[str, float]  # log-odds, by kinship and the two words' relations, joined by tabs
     labels: dict[str, int]  # tree arcs, by relation and enhanced template
 
 
-class GraphSettings(Record):
+class GraphSettings(BaseModel, defer_build=True):
     """How a model decodes enhanced graphs."""
 
     method: GraphMethod = "ensemble"  # whichever did best on dev
@@ -163,14 +155,14 @@ class GraphSettings(Record):
     priors: TreePriors
 
 
-class Calibration(FrozenRecord):
+class Calibration(BaseModel, frozen=True, defer_build=True):
     """Platt scaling: from the network's log-odds for an arc to the log-odds that it is right."""
 
     slope: float
     offset: float
 
 
-class AnnotationRecord(FrozenRecord):
+class AnnotationRecord(BaseModel, frozen=True, defer_build=True):
     """A helper treebank, or the files that `--entities` named."""
 
     name: str
@@ -180,7 +172,7 @@ class AnnotationRecord(FrozenRecord):
     train_words: int
 
 
-class TreebankRecord(Record):
+class TreebankRecord(BaseModel, defer_build=True):
     name: str
     fingerprint: str
     licence: str | None
@@ -203,7 +195,7 @@ class TreebankRecord(Record):
         return self.train_words if self.pass_words is None else self.pass_words
 
 
-class StartRecord(FrozenRecord):
+class StartRecord(BaseModel, frozen=True, defer_build=True):
     """The teacher that a model's own teacher started from."""
 
     name: str
@@ -211,14 +203,14 @@ class StartRecord(FrozenRecord):
     unseen_scores: dict[str, float]  # as in its own config
 
 
-class LearnedInLanguage(FrozenRecord):
+class LearnedInLanguage(BaseModel, frozen=True, defer_build=True):
     """The gold sentences of one helper, or of one file of entities."""
 
     profile: dict[str, int]  # counts of the commonest short words and endings; they show a language
     sentences: str  # their hashes, as `data/learned.py` packs them
 
 
-class CurvePoint(FrozenRecord):
+class CurvePoint(BaseModel, frozen=True, defer_build=True):
     """A dev score, and how much training came before it."""
 
     words: int
@@ -226,7 +218,7 @@ class CurvePoint(FrozenRecord):
     score: float
 
 
-class EarlierTraining(Record):
+class EarlierTraining(BaseModel, defer_build=True):
     """The training of a start model, as the model that started from it records it."""
 
     name: str  # of that model

@@ -1,7 +1,7 @@
 """UDPipe's `/process` endpoint, answered by our parsers."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 from starlette.responses import Response
@@ -41,6 +41,9 @@ async def process(worker: Worker, model: ServedModel, parameters: Mapping[str, s
             pass
         sentences = read()
 
+    annotate: Callable[[Part], Part] = partial(_annotate, parser, steps, keep)
+    if "tokenizer" in parameters and steps == list(_COLUMNS):
+        annotate = partial(_annotate_in_place, parser)
     answer = Answer()
 
     def add_to_result(text: str) -> None:
@@ -50,9 +53,7 @@ async def process(worker: Worker, model: ServedModel, parameters: Mapping[str, s
     ending = '"}'
     answer.write(json.dumps(fields).removesuffix(ending))
     await worker.annotate(
-        numbered(sentences),
-        partial(_annotate, parser, steps, keep),
-        lambda part: add_to_result(writer.write(part)),
+        numbered(sentences), annotate, lambda part: add_to_result(writer.write(part))
     )
     add_to_result(writer.finish())
     answer.write(ending)
@@ -83,6 +84,11 @@ def _without_last_space(sentences: Iterable[Sentence], text: str) -> Iterator[Se
             row = multiwords.get(len(sentence.words), sentence.words[-1])
             row.misc = "SpaceAfter=No" if row.misc == "_" else f"SpaceAfter=No|{row.misc}"
         yield sentence
+
+
+def _annotate_in_place(parser: Parser, sentences: Part) -> Part:
+    """For new sentences that get every column, which is faster without a copy."""
+    return list(parser.annotate(sentences))
 
 
 def _annotate(parser: Parser, steps: Sequence[str], keep: frozenset[str], sentences: Part) -> Part:

@@ -107,7 +107,7 @@ def _parts(sentences: Iterable[Sentence]) -> Iterator[Part]:
             yield part
             part, n_words, n_characters = [], 0, 0
         part.append(sentence)
-        n_words += len(sentence.words)
+        n_words += len(sentence)
         n_characters += sum(map(len, sentence.forms))
         if _is_long(sentence) or n_words >= _PART_WORDS or n_characters >= _PART_CHARACTERS:
             yield part
@@ -117,4 +117,4 @@ def _parts(sentences: Iterable[Sentence]) -> Iterator[Part]:
 
 
 def _is_long(sentence: Sentence) -> bool:
-    return len(sentence.words) > _LONG_SENTENCE
+    return len(sentence) > _LONG_SENTENCE

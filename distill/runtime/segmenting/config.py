@@ -1,11 +1,13 @@
 """What is stored about a segmenter, beside its network."""
 
-from distill.formats.folders import FrozenRecord, Stored
+from pydantic import BaseModel
+
+from distill.formats.folders import Stored
 from distill.runtime.segmenting.multiwords import MultiwordRules
 from distill.runtime.segmenting.units import ByLetter
 
 
-class SegmenterShape(FrozenRecord):
+class SegmenterShape(BaseModel, frozen=True, defer_build=True):
     rows: int = 8192  # of the table of hashed features
     embedding: int = 32
     width: int = 64
