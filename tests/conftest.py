@@ -17,6 +17,7 @@ from distill.model import devices
 from distill.runtime.enhanced.decoding import GraphDecoder
 from distill.ud.conllu import read_conllu
 from tests import tiny
+from tests.brief_timing import time_briefly
 
 ROOT = Path(__file__).parent.parent
 
@@ -46,6 +47,11 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the treebanks in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sweeps_time_briefly():
+    time_briefly()
 
 
 @pytest.fixture(scope="session")

@@ -21,3 +21,5 @@ def pytest_collection_modifyitems(config, items):
 
     config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
     items[:] = [item for item in items if not is_left_out(item)]
+    # The manual has the longest test. If it came last, one worker would wait for it.
+    items.sort(key=lambda item: item.path.name != "test_manual.py")

@@ -4,7 +4,6 @@ import pytest
 
 import distill
 from distill.formats.front import FRONT, read_front
-from distill.search import timing
 from tests import tiny
 from tests.benchmarks.conftest import BENCHMARKS
 from tests.search.sweeping import arguments
@@ -18,8 +17,7 @@ def test_pairs_are_wrong_only_against_the_measured_order(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_student_of_a_front_is_trained_on(script, tiny_run, tmp_path, monkeypatch):
-    monkeypatch.setattr(timing, "_CAREFUL_TURNS", 1)
+def test_a_student_of_a_front_is_trained_on(script, tiny_run, tmp_path):
     given = arguments(tiny_run, tmp_path, "[grid]\ninner = [16, 32]", trial_words=300)
     front = read_front(distill.sweep(**given))
     for trial, speed in zip(front.trials, (3000, 1000), strict=True):

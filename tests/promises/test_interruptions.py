@@ -23,6 +23,7 @@ from distill.runtime.parser import Parser
 from distill.search.study import SharedStudy
 from distill.training import finishing, loop
 from tests import tiny
+from tests.brief_timing import time_briefly
 
 SHORT = {"teacher.epochs": 2, "teacher.segmenter_epochs": 1, "student.epochs": 1}
 
@@ -33,6 +34,7 @@ def until_killed(command, arguments, n_renames, delay):
     """In a process of its own, which dies some time after it began to replace its nth file."""
     loop._SECONDS_BETWEEN_SAVES = 0.3
     devices.has_fast_bf16 = lambda _: False
+    time_briefly()
     renames = []
 
     def count(event, _):
@@ -86,7 +88,7 @@ def test_a_sweep_killed_at_random_has_every_trial(tiny_run, tmp_path):
     given = {"teacher": tiny_run, "treebank": tiny.TREEBANK, "labels": tiny_run / "labels"}
     given |= {"space": tmp_path / "space.toml", "settings": settings, "trial_words": 3000}
     out = tmp_path / "out"
-    assert finish_through_kills("sweep", given | {"out": out}, most_renames=24) >= 2
+    assert finish_through_kills("sweep", given | {"out": out}, most_renames=36) >= 2
     trials = json.loads((out / "front.json").read_text("utf-8"))["trials"]
     assert [(one["recipe"]["inner"], bool(one["LAS"])) for one in trials] == [(32, 1), (64, 1)]
     assert not list(out.rglob(".tmp*"))

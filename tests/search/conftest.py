@@ -1,14 +1,6 @@
 import pytest
 
-from distill.search import timing, trial
-
-
-@pytest.fixture(scope="module", autouse=True)
-def few_timed_turns():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(timing, "_ROUGH_TURNS", 1)
-        patch.setattr(timing, "_CAREFUL_TURNS", 2)
-        yield
+from distill.search import trial
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from contextlib import nullcontext
 
 from distill.formats.recipes import StudentRecipe
 from tests import tiny
+from tests.conftest import ROOT
 
 SHAPE = {**tiny.STUDENT, "inherit": False, "layers": 2}
 GRID = "[grid]\nhidden = [16, 48]\ninner = [32, 64]\n"
@@ -39,10 +40,16 @@ def flags(given):
 
 
 def start(given, stderr=None):
-    command = [sys.executable, "-m", "distill", "sweep", *flags(given)]
+    program = (
+        "from tests.brief_timing import time_briefly; time_briefly()\n"
+        "from distill.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", program, "sweep", *flags(given)]
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
     with open(stderr, "w") if stderr else nullcontext() as log:
-        return subprocess.Popen(command, env=one_thread, stdout=subprocess.DEVNULL, stderr=log)
+        return subprocess.Popen(
+            command, cwd=ROOT, env=one_thread, stdout=subprocess.DEVNULL, stderr=log
+        )
 
 
 def front(out):

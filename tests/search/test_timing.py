@@ -11,6 +11,7 @@ def test_a_careful_timing_has_enough_words_whatever_the_dev_set(
     dev_sentences, dev_copies, monkeypatch
 ):
     timed = []
+    monkeypatch.setattr(timing, "_CAREFUL_WORDS", 20_000)
 
     def race(loaders, sentences, **_):
         assert all(loader.keywords == {"threads": 1} for loader in loaders)
