@@ -2,8 +2,8 @@
 
 The segmenter decides each boundary from the few hundred characters around it. So a short probe
 is enough to find where a sentence starts, and a worker that sees the probe's text on both sides
-of that cut segments its passage as if it had the whole file. It never looks past a blank line, so
-a cut there needs neither.
+of that cut segments its passage as if it had the whole file. The segmenter never looks past a blank
+line, so a cut there needs no probe, and only a character on either side.
 """
 
 import re

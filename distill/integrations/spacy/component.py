@@ -75,8 +75,12 @@ class Component:
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
         register_extensions()  # an unpickled pipeline has not been through the factory
         for batch in minibatch(docs, batch_size):
-            prepared = self.parser.segmenter.reading_ahead(batch, _text_to_segment)
-            sentences_by_doc = [list(self._sentences(*pair)) for pair in prepared]
+            texts = map(_text_to_segment, batch)
+            prepared = self.parser.segmenter.reading_ahead(texts, lambda text: text)
+            sentences_by_doc = [
+                list(self._sentences(doc, text, segmenter))
+                for doc, (text, segmenter) in zip(batch, prepared, strict=True)
+            ]
             parsed = self.parser.parse_tokens(
                 words.forms for sentences in sentences_by_doc for words in sentences
             )
@@ -104,11 +108,11 @@ class Component:
         vars(self).pop("parser", None)
         return self
 
-    def _sentences(self, doc: Doc, segmenter: Segmenter) -> Iterator[_Words]:
+    def _sentences(self, doc: Doc, text: str, segmenter: Segmenter) -> Iterator[_Words]:
         """Spaces are left out. `is_sent_start` overrules the segmenter."""
         parser = self.parser
         starts = set()
-        if text := _text_to_segment(doc):
+        if text:
             found = segmenter.segment(text, max_words=parser.max_words)
             starts = {sentence.start for sentence in found}
         sentence = _Words([], [])

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +18,7 @@ from distill.model.encoder import BaseEncoder, Encoder
 from distill.model.onnx.builder import Extremes, GraphBuilder
 from distill.model.onnx.export import build_graph, inputs_with_vectors
 from distill.model.onnx.graph import write_encoder
+from distill.model.products import replace_linear_layers
 from distill.runtime.batches import Batch
 from distill.runtime.onnx_backend import OnnxBackend
 
@@ -27,11 +27,10 @@ Encode = Callable[[Batch[np.ndarray]], Tensor]
 
 class Int8Encoder:
     def __init__(self, encoder: BaseEncoder, samples: Iterable[Batch[np.ndarray]]) -> None:
-        by_sample = [_products(encoder, batch) for batch in samples]
         if isinstance(encoder, Encoder):
-            self._encode = _as_one_graph(encoder, by_sample)
+            self._encode = _as_one_graph(encoder, samples)
         else:
-            self._encode = _with_int8_products(encoder, by_sample)
+            self._encode = _with_int8_products(encoder, samples)
         self._n_threads = torch.get_num_threads()
 
     def encode(self, batches: Iterable[Batch[np.ndarray]]) -> Iterator[Tensor]:
@@ -76,24 +75,28 @@ def _extremes(products: Iterable[_Product]) -> Extremes:
     return Extremes(*np.stack([product.range for product in products], axis=1))
 
 
-def _as_one_graph(encoder: Encoder, by_sample: list[list[_Product]]) -> Encode:
+def _as_one_graph(encoder: Encoder, samples: Iterable[Batch[np.ndarray]]) -> Encode:
     """The graph quantizes the products' inputs in the order in which torch has met them."""
+    by_sample = [_products(encoder, batch) for batch in samples]
     extremes = list(map(_extremes, zip(*by_sample, strict=True)))
     graph = build_graph(partial(write_encoder, encoder=encoder), "int8", extremes)
     backend, inputs = OnnxBackend(graph, threads=1), partial(inputs_with_vectors, encoder)
     return lambda batch: torch.from_numpy(backend.run(inputs(batch))["by_layer"])
 
 
-def _with_int8_products(encoder: BaseEncoder, by_sample: list[list[_Product]]) -> Encode:
+def _with_int8_products(encoder: BaseEncoder, samples: Iterable[Batch[np.ndarray]]) -> Encode:
     """For layers that we cannot write as a graph: torch runs all but the linear ones."""
+    encoder = copy.deepcopy(encoder, {id(weight): weight for weight in encoder.parameters()})
     by_layer = defaultdict(list)
-    for product in chain.from_iterable(by_sample):
-        by_layer[product.layer].append(product)
-    # A copy takes whatever its memo holds in place of the original.
-    memo: dict[int, Any] = {id(weight): weight for weight in encoder.parameters()}
-    for layer, products in by_layer.items():
-        memo[id(layer)] = _Int8Linear(layer, _extremes(products))
-    return partial(_forward, copy.deepcopy(encoder, memo))
+    for batch in samples:
+        for product in _products(encoder, batch):
+            by_layer[product.layer].append(product)
+
+    def in_int8(layer: nn.Linear) -> nn.Module:
+        return _Int8Linear(layer, _extremes(by_layer[layer])) if layer in by_layer else layer
+
+    replace_linear_layers(encoder, in_int8)
+    return partial(_forward, encoder)
 
 
 class _Int8Linear(nn.Module):
