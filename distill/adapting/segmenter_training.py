@@ -24,12 +24,12 @@ from distill.model.devices import using_threads
 from distill.model.onnx.segmenter_graph import read_segmenter
 from distill.model.segmenter_network import SegmenterNetwork
 from distill.runtime.segmenting.config import SegmenterConfig
-from distill.runtime.segmenting.multiword_learning import corrected_multiword_rules
 from distill.runtime.segmenting.network_segmenter import NetworkSegmenter
 from distill.runtime.segmenting.segmenter import Segmenter
 from distill.runtime.segmenting.tidy_text import tidy
 from distill.runtime.word_list import WordList
 from distill.training.loop import DevMetric, train
+from distill.training.multiwords.rules import corrected_multiword_rules
 from distill.training.schedule import Schedule
 from distill.training.segmenter.batches import SegmenterBatch, SegmenterBatches
 from distill.training.segmenter.examples import script_of, treebank_paragraphs

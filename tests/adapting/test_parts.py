@@ -26,9 +26,9 @@ from distill.runtime.lemmas.lexicon import Lexicon
 from distill.runtime.preparing import without_annotation
 from distill.runtime.segmenting.config import SegmenterConfig
 from distill.runtime.segmenting.features import network_input
-from distill.runtime.segmenting.multiword_learning import corrected_multiword_rules
 from distill.runtime.segmenting.network_segmenter import NetworkSegmenter
 from distill.runtime.word_list import WordList
+from distill.training.multiwords.rules import corrected_multiword_rules
 from distill.ud.scoring import rounded, score
 from distill.ud.sentence import MultiwordToken, Sentence, Word
 from tests import tiny

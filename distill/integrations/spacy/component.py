@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -109,40 +109,48 @@ class Component:
         return self
 
     def _sentences(self, doc: Doc, text: str, segmenter: Segmenter) -> Iterator[_Words]:
-        """Spaces are left out. `is_sent_start` overrules the segmenter."""
-        parser = self.parser
-        starts = set()
-        if text:
-            found = segmenter.segment(text, max_words=parser.max_words)
-            starts = {sentence.start for sentence in found}
-        sentence = _Words([], [])
-        is_marked = False
-        for token in doc:
-            is_marked |= bool(token.is_sent_start)  # a mark on a space holds for the next word
-            if token.text.isspace():
-                continue
-            forms = self._forms(token)
-            is_found = token.is_sent_start is None and token.idx in starts
-            is_full = len(sentence.forms) + len(forms) > parser.max_words
-            if sentence.forms and (is_marked or is_found or is_full):
-                yield sentence
-                sentence = _Words([], [])
-            sentence.forms.extend(forms)
-            sentence.owners.extend([token] * len(forms))
-            is_marked = False
-        if sentence.forms:
+        """A sentence is cut where it would have more words than the parser takes."""
+        max_words = self.parser.max_words
+        found = segmenter.segment(text, max_words=max_words) if text else ()
+        for tokens in _tokens_by_sentence(doc, {sentence.start for sentence in found}):
+            sentence = _Words([], [])
+            for token, forms in zip(tokens, _forms(tokens, segmenter), strict=True):
+                if sentence.forms and len(sentence.forms) + len(forms) > max_words:
+                    yield sentence
+                    sentence = _Words([], [])
+                sentence.forms.extend(forms)
+                sentence.owners.extend([token] * len(forms))
             yield sentence
 
-    def _forms(self, token: Token) -> Sequence[str]:
-        """A contraction, such as "beim", is parsed as its words, as it is in running text."""
-        from distill.runtime.segmenting.tidy_text import tidy
 
-        form = tidy(token.text)
+def _tokens_by_sentence(doc: Doc, starts: Container[int | None]) -> list[list[Token]]:
+    """Spaces are left out. `is_sent_start` overrules the offsets that the segmenter found."""
+    sentences: list[list[Token]] = []
+    is_marked = True
+    for token in doc:
+        is_marked |= bool(token.is_sent_start)  # a mark on a space holds for the next word
+        if token.text.isspace():
+            continue
+        if is_marked or (token.is_sent_start is None and token.idx in starts):
+            sentences.append([])
+        sentences[-1].append(token)
+        is_marked = False
+    return sentences
+
+
+def _forms(tokens: list[Token], segmenter: Segmenter) -> Iterator[Sequence[str]]:
+    """A contraction, such as "beim", is parsed as its words, as it is in running text."""
+    from distill.runtime.segmenting.tidy_text import tidy
+
+    forms = [tidy(token.text) for token in tokens]
+    for token, form, words in zip(tokens, forms, segmenter.split_tokens(forms), strict=True):
         if stored := stored_words(token):
-            return stored if len(stored) > 1 else [form]
-        if words := self.parser.segmenter.split_token(form):
+            yield stored if len(stored) > 1 else [form]
+        elif words:
             token._.ud_words = tuple(words)
-        return words or [form]
+            yield words
+        else:
+            yield [form]
 
 
 def _text_to_segment(doc: Doc) -> str:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from distill.runtime.lemmas.joiners import particles_and_verbs, split_compound
-from distill.ud.sentence import Sentence
+from distill.ud.sentence import Sentence, Word
 
 # UPOS -> form -> its lemmas, commonest first.
 RankedLemmas = Mapping[str, Mapping[str, list[str]]]
@@ -18,6 +18,10 @@ _MIN_COMPOUND_SHARE = 0.05  # of a part of speech's lemmas
 def is_private(text: str) -> bool:
     """Whether it holds a number, a handle or an address, which no lexicon may give away."""
     return _NUMBER_OR_ADDRESS.search(text) is not None
+
+
+def is_typo(word: Word) -> bool:
+    return "Typo=Yes" in word.feats or "CorrectForm=" in word.misc
 
 
 def count_lemmas(
@@ -76,7 +80,7 @@ def _typos(sentence: Sentence) -> Iterator[int]:
     for word in sentence.words:
         if word.deprel == "goeswith" and word.head:
             yield from (word.id, word.head)
-        elif "Typo=Yes" in word.feats or "CorrectForm=" in word.misc:
+        elif is_typo(word):
             tokens = sentence.multiword_tokens
             if not any(token.first < word.id <= token.last for token in tokens):
                 yield word.id

@@ -2,15 +2,18 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from unicodedata import lookup, name, normalize
 
+from distill.runtime.segmenting.ambiguous_tokens import AmbiguousTokens
 from distill.runtime.typography import APOSTROPHES
 
 LONGEST_ENDING = 24
 _LONGEST_TOKEN = 100  # a longer one is never cut
+_CACHED_TOKENS = 2**15
 _IN_ADDRESS = re.compile(r"[/@#]|^www\.")
 
 
@@ -48,10 +51,12 @@ class MultiwordRules:
     """
 
     tokens: dict[str, list[str]]  # a token's words; a single word forbids a cut by ending
-    endings: dict[str, list[int]]  # the lengths of the words after the first
+    # The lengths of the words after the first. A negative one is a hyphen that no word gets.
+    endings: dict[str, list[int]]
+    ambiguous: list[AmbiguousTokens] = field(default_factory=list)
 
     def split(self, form: str) -> list[str] | None:
-        """The words of a multiword token, or None for a token that is one word."""
+        """The words that a token has where it is split, or None if it is always one word."""
         key = rule_key(form)
         if key not in self.tokens and not key.endswith(self._endings_by_last.get(key[-1:], ())):
             return None  # as nearly every token does
@@ -63,8 +68,8 @@ class MultiwordRules:
             return self._cut_by_ending(form, key)
         if len(words) == 1:
             return None
-        if "".join(words) == key:
-            return _cut(form, [len(word) for word in words])
+        if lengths := cut_lengths(key, words):
+            return _cut(form, lengths)
         if form.isupper() and len(form) > 1:
             words = [word.upper() for word in words]
         elif form[0].isupper():
@@ -82,7 +87,7 @@ class MultiwordRules:
     def _cut_by_ending(self, form: str, key: str) -> list[str] | None:
         for start in range(max(1, len(key) - LONGEST_ENDING), len(key)):
             if lengths := self.endings.get(key[start:]):
-                stem_length = len(key) - sum(lengths)
+                stem_length = len(key) - sum(map(abs, lengths))
                 # In an address, or after bare punctuation, an ending is there by chance.
                 if not _IN_ADDRESS.search(key) and any(map(str.isalnum, key[:stem_length])):
                     stem, *others = _cut(form, [stem_length, *lengths])
@@ -92,9 +97,41 @@ class MultiwordRules:
         return None
 
 
+class TokenSplitter:
+    """Applies the rules to sentences. The `exceptions` are tokens that it never splits."""
+
+    def __init__(self, rules: MultiwordRules, exceptions: Collection[str] = ()) -> None:
+        def split(form: str) -> list[str] | None:
+            return None if form in exceptions else rules.split(form)
+
+        self.split = lru_cache(_CACHED_TOKENS)(split)
+        self._ambiguous = {key: group for group in rules.ambiguous for key in group.tokens}
+
+    def split_sentence(self, forms: Sequence[str]) -> list[list[str] | None]:
+        """The words of each token, or None where it is one word in this sentence."""
+        parts = list(map(self.split, forms))
+        if not self._ambiguous:
+            return parts
+        keys = list(map(rule_key, forms))
+        for index, key in enumerate(keys):
+            if key in self._ambiguous and not self._ambiguous[key].is_split(keys, index):
+                parts[index] = None
+        return parts
+
+
+def cut_lengths(key: str, words: Sequence[str]) -> list[int] | None:
+    """As in `MultiwordRules.endings`, but of all the words. None unless they spell the token."""
+    if "".join(words) == key:
+        return [len(word) for word in words]
+    if "-".join(words) == key:  # as in Portuguese "diz-se"
+        return [length for word in words for length in (-1, len(word))][1:]
+    return None
+
+
 def _cut(form: str, lengths: list[int]) -> list[str]:
-    letters, ends = form.translate(_SPELLED_OUT), accumulate(lengths, initial=0)
-    return [_with_signs(letters[start:end]) for start, end in pairwise(ends)]
+    letters, ends = form.translate(_SPELLED_OUT), accumulate(map(abs, lengths), initial=0)
+    parts = [_with_signs(letters[start:end]) for start, end in pairwise(ends)]
+    return [part for part, length in zip(parts, lengths, strict=True) if length > 0]
 
 
 def _with_signs(letters: str) -> str:

@@ -1,8 +1,7 @@
 """Running text to sentences, tokens and words."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
-from functools import lru_cache
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Self
@@ -12,16 +11,13 @@ from distill.formats.older.folders import UDPIPE_SEGMENTER, has_udpipe_segmenter
 from distill.runtime.segmenting.boundaries import Boundaries, BoundaryFinder
 from distill.runtime.segmenting.config import SegmenterConfig
 from distill.runtime.segmenting.exceptions import FinderWithExceptions
-from distill.runtime.segmenting.multiwords import MultiwordRules
+from distill.runtime.segmenting.multiwords import MultiwordRules, TokenSplitter
 from distill.runtime.segmenting.network_segmenter import NetworkSegmenter
 from distill.runtime.segmenting.plain_finder import PlainFinder
-from distill.runtime.segmenting.sentences import SplitToken
 from distill.runtime.segmenting.short_texts import Item, PrefetchedFinder, in_groups
 from distill.runtime.segmenting.stream import SentenceStream
 from distill.runtime.word_list import NO_WORD_LIST, WordList
 from distill.ud.sentence import MAX_WORDS, Sentence
-
-_CACHED_TOKENS = 2**15
 
 
 class Segmenter:
@@ -40,13 +36,9 @@ class Segmenter:
             self._finder = FinderWithExceptions(self._finder, exceptions)
         # UDPipe's boundaries depend on where its window starts, so its texts stay as they are.
         self.may_cut_and_join = isinstance(finder, NetworkSegmenter)
-
-        def split(form: str) -> list[str] | None:
-            return None if form in exceptions else multiwords.split(form)
-
-        self._split: SplitToken | None = None
-        if multiwords.tokens:
-            self._split = lru_cache(_CACHED_TOKENS)(split)
+        self._splitter: TokenSplitter | None = None
+        if multiwords.tokens or multiwords.endings:
+            self._splitter = TokenSplitter(multiwords, exceptions)
 
     @classmethod
     def load(cls, folder: Path, exceptions: Collection[str] = ()) -> Self:
@@ -74,7 +66,7 @@ class Segmenter:
         `check_cancelled` is called before each window of text, and may raise to end the work.
         """
         stream = SentenceStream(
-            self._finder.find, self._split, max_words=max_words, check_cancelled=check_cancelled
+            self._finder.find, self._splitter, max_words=max_words, check_cancelled=check_cancelled
         )
         if one_sentence:
             return stream.one_sentence(text)
@@ -90,13 +82,13 @@ class Segmenter:
                 prepared._finder = PrefetchedFinder(self._finder, map(text_of, group))
             yield from zip(group, repeat(prepared))
 
-    def split_token(self, form: str) -> list[str] | None:
-        """The words of a multiword token, or None for a token that is one word."""
-        return self._split(form) if self._split else None
+    def split_tokens(self, forms: Sequence[str]) -> list[list[str] | None]:
+        """The words of each multiword token of a sentence, and None for its other tokens."""
+        return self._splitter.split_sentence(forms) if self._splitter else [None] * len(forms)
 
     def stream(self, *, max_words: int = MAX_WORDS) -> SentenceStream:
         """For text that arrives a line at a time."""
-        return SentenceStream(self._finder.find, self._split, max_words=max_words)
+        return SentenceStream(self._finder.find, self._splitter, max_words=max_words)
 
 
 class _UDPipeFinder:

@@ -1,16 +1,15 @@
 """From a stretch of text and the boundaries of its tokens, to sentences of words."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
+from distill.runtime.segmenting.multiwords import TokenSplitter
 from distill.runtime.segmenting.spacing import misc_for_space_after, with_mark
 from distill.runtime.segmenting.tidy_text import single_spaced
 from distill.runtime.segmenting.units import code_points
 from distill.ud.columns import LazySentence
 from distill.ud.sentence import MultiwordToken, Sentence
-
-SplitToken = Callable[[str], list[str] | None]  # the words of a multiword token, else None
 
 
 class TokenColumns:
@@ -21,7 +20,7 @@ class TokenColumns:
         text: str,
         starts: np.ndarray,
         ends: np.ndarray,
-        split: SplitToken | None,
+        splitter: TokenSplitter | None,
         given: Callable[[np.ndarray], np.ndarray],
     ) -> None:
         """`given` turns positions in `text` into the offsets that words get."""
@@ -36,7 +35,9 @@ class TokenColumns:
         for index in _without_one_space_after(text, starts, ends):
             space = text[self.ends[index] : self.starts[index + 1]]
             self.miscs[index] = misc_for_space_after(space)
-        self._parts: Sequence[list[str] | None] = list(map(split, self.forms)) if split else ()
+        self._splitter = splitter
+        # The most words that each token can have. Its sentence may yet keep it whole.
+        self._parts = list(map(splitter.split, self.forms)) if splitter else []
 
     def n_fitting(self, first: int, stop: int, max_words: int) -> int:
         """How many of the tokens from `first` up to `stop` make at most so many words."""
@@ -54,9 +55,9 @@ class TokenColumns:
             _tidy_forms(forms, miscs)
         starts, ends = self._given_starts[first:stop], self._given_ends[first:stop]
         multiword_tokens = []
-        if any(parts := self._parts[first:stop]):
+        if self._splitter and any(self._parts[first:stop]):
             n_added = 0
-            for index, words in enumerate(parts):
+            for index, words in enumerate(self._splitter.split_sentence(self.forms[first:stop])):
                 if words:
                     at, size = index + n_added, len(words)
                     multiword = MultiwordToken(at + 1, at + size, forms[at], misc=miscs[at])

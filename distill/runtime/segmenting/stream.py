@@ -7,7 +7,8 @@ import numpy as np
 
 from distill.runtime.segmenting.boundaries import Boundaries
 from distill.runtime.segmenting.limits import check_text, too_long
-from distill.runtime.segmenting.sentences import SplitToken, TokenColumns
+from distill.runtime.segmenting.multiwords import TokenSplitter
+from distill.runtime.segmenting.sentences import TokenColumns
 from distill.runtime.segmenting.spacing import (
     has_blank_line,
     misc_for_last_token,
@@ -30,13 +31,13 @@ class SentenceStream:
     def __init__(
         self,
         find: Callable[[str], Boundaries],
-        split: SplitToken | None,
+        splitter: TokenSplitter | None,
         *,
         max_words: int,
         check_cancelled: Callable[[], None] | None = None,
     ) -> None:
         self._find = find
-        self._split = split
+        self._splitter = splitter
         self._max_words = max_words
         self._check_cancelled = check_cancelled
         self._nfc = NfcConverter()
@@ -150,7 +151,8 @@ class SentenceStream:
         found = Boundaries(
             np.maximum(starts[is_new], resume) + start, ends[is_new] + start, ends_sentence[is_new]
         )
-        return TokenColumns(self._text, found.starts, found.ends, self._split, self._given), found
+        columns = TokenColumns(self._text, found.starts, found.ends, self._splitter, self._given)
+        return columns, found
 
     def _given(self, positions: np.ndarray) -> np.ndarray:
         return self._nfc.given(positions + self._n_dropped)

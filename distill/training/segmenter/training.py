@@ -29,12 +29,12 @@ from distill.model.onnx.export import build_graph, calibrate
 from distill.model.onnx.segmenter_graph import read_segmenter, write_segmenter
 from distill.model.segmenter_network import SegmenterNetwork
 from distill.runtime.segmenting.config import SegmenterConfig, SegmenterShape
-from distill.runtime.segmenting.multiword_learning import learn_multiword_rules
 from distill.runtime.segmenting.network_segmenter import NetworkSegmenter
 from distill.runtime.segmenting.segmenter import Segmenter
 from distill.runtime.segmenting.tidy_text import tidy
 from distill.runtime.word_list import WordList
 from distill.training.loop import DevMetric, train
+from distill.training.multiwords.rules import learn_multiword_rules
 from distill.training.resume import read_state
 from distill.training.schedule import ParameterGroup, Schedule
 from distill.training.segmenter.batches import SegmenterBatches
@@ -131,7 +131,9 @@ def _train(
         by_letter=script.by_letter,
         spaces_in_tokens=script.spaces_in_tokens,
         # One language's contraction is another's word, as Portuguese "do" is in English.
-        multiwords=learn_multiword_rules([] if treebank.is_multilingual else gold, words),
+        multiwords=learn_multiword_rules(
+            [] if treebank.is_multilingual else gold, words, lines, treebank.dictionary
+        ),
     )
     paragraphs = treebank_paragraphs(gold)
     batches = SegmenterBatches(

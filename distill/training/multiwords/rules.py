@@ -1,11 +1,21 @@
 """Learn from a treebank which tokens stand for several words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 
-from distill.runtime.segmenting.multiwords import LONGEST_ENDING, MultiwordRules, rule_key
+from distill.data.dictionary import Dictionary
+from distill.runtime.segmenting.multiwords import (
+    LONGEST_ENDING,
+    MultiwordRules,
+    TokenSplitter,
+    cut_lengths,
+    rule_key,
+)
 from distill.runtime.word_list import NO_WORD_LIST, Case, WordList
-from distill.ud.sentence import Sentence
+from distill.training.multiwords.ambiguity import learn_ambiguous_tokens
+from distill.training.multiwords.clitics import words_by_dictionary
+from distill.ud.sentence import Sentence, Token
 
 _MIN_STEMS = 2  # an ending is trusted once this many different tokens are cut at it,
 _MIN_PRECISION = 0.65  # and this share of all different tokens that have it
@@ -13,24 +23,30 @@ _STEM_CONTEXT = 8  # letters of the stem that an ending may include, as in Itali
 
 
 def learn_multiword_rules(
-    sentences: Iterable[Sentence], word_list: WordList = NO_WORD_LIST
+    sentences: Iterable[Sentence],
+    word_list: WordList = NO_WORD_LIST,
+    lines: Sequence[str] = (),
+    dictionary: Dictionary | None = None,
 ) -> MultiwordRules:
-    """With a word list, also for the contractions that it has and the treebank lacks."""
+    """A corpus and a dictionary add what the treebank is too small to show."""
     sentences = list(sentences)
     if not any(sentence.multiword_tokens for sentence in sentences):
         return MultiwordRules({}, {})
-    usual = _usual_words(sentences)
+    ambiguous = learn_ambiguous_tokens(sentences, lines, word_list)
+    usual = _usual_words(sentences, always_split={key for own in ambiguous for key in own.tokens})
     for key, words in usual.items():
         # An abbreviation stands for many things: German "z." for "zum", "zur" or a first name.
         if key.endswith(".") and "".join(words) != key:
             usual[key] = [key]
-    endings = _safe_endings(usual)
-    by_ending = MultiwordRules({}, endings)
-    tokens = {key: words for key, words in usual.items() if len(words) > 1 or by_ending.split(key)}
+    if dictionary:
+        usual = words_by_dictionary(sentences, lines, word_list, dictionary) | usual
     for key, words in _contractions_by_analogy(sentences).items():
         if key not in usual and word_list.usual_case(key) == Case.LOWER:
-            tokens[key] = words
-    return without_regular_tokens(MultiwordRules(tokens, endings))
+            usual[key] = words
+    by_ending = MultiwordRules({}, _safe_endings(usual))
+    # The tokens that their ending explains are left out, since many of them are names.
+    tokens = {key: words for key, words in usual.items() if not _gives_words(by_ending, key, words)}
+    return MultiwordRules(tokens, by_ending.endings, ambiguous)
 
 
 def _contractions_by_analogy(sentences: Sequence[Sentence]) -> dict[str, list[str]]:
@@ -58,15 +74,6 @@ def _contractions_by_analogy(sentences: Sequence[Sentence]) -> dict[str, list[st
     }
 
 
-def without_regular_tokens(rules: MultiwordRules) -> MultiwordRules:
-    """Leave out the tokens that their ending explains, many of which are names."""
-    by_ending = MultiwordRules({}, rules.endings)
-    tokens = {
-        key: words for key, words in rules.tokens.items() if not _gives_words(by_ending, key, words)
-    }
-    return MultiwordRules(tokens, rules.endings)
-
-
 def _gives_words(rules: MultiwordRules, key: str, words: list[str]) -> bool:
     return list(map(rule_key, rules.split(key) or [key])) == words
 
@@ -75,36 +82,53 @@ def corrected_multiword_rules(
     rules: MultiwordRules, sentences: Sequence[Sentence]
 ) -> MultiwordRules:
     """The rules, changed for each token that a user's sentences mostly split in another way."""
-    endings = learn_multiword_rules(sentences).endings | rules.endings
-    merged = MultiwordRules(dict(rules.tokens), endings)
-    for key, words in _usual_words(sentences).items():
-        if not _gives_words(merged, key, words):
-            merged.tokens[key] = words
-    return merged
+    usual = _usual_words(sentences)
+    endings = _safe_endings(usual) | rules.endings
+    splitter = TokenSplitter(replace(rules, endings=endings))
+    lead: Counter[str] = Counter()  # of its wrong uses over its right ones
+    for tokens in (sentence.tokens for sentence in sentences):
+        splits = splitter.split_sentence([token.form for token in tokens])
+        for token, words in zip(tokens, splits, strict=True):
+            is_right = list(map(rule_key, words or [token.form])) == _keys_of_words(token)
+            lead[rule_key(token.form)] += -1 if is_right else 1
+    changed = {key: words for key, words in usual.items() if lead[key] > 0}
+    ambiguous = [
+        replace(own, tokens=[key for key in own.tokens if key not in changed])
+        for own in rules.ambiguous
+    ]
+    return MultiwordRules(rules.tokens | changed, endings, ambiguous)
 
 
-def _usual_words(sentences: Iterable[Sentence]) -> dict[str, list[str]]:
-    """The commonest split of each token into words."""
+def _keys_of_words(token: Token) -> list[str]:
+    return [rule_key(word.form) for word in token.words]
+
+
+def _usual_words(
+    sentences: Iterable[Sentence], always_split: Container[str] = ()
+) -> dict[str, list[str]]:
+    """The commonest words of each token, which for some must be several."""
     counts: defaultdict[str, Counter[tuple[str, ...]]] = defaultdict(Counter)
     for sentence in sentences:
         for token in sentence.tokens:
-            words = tuple(rule_key(word.form) for word in token.words)
-            counts[rule_key(token.form)][words] += 1
+            key = rule_key(token.form)
+            if len(token.words) > 1 or key not in always_split:
+                counts[key][tuple(_keys_of_words(token))] += 1
     return {key: list(analyses.most_common(1)[0][0]) for key, analyses in counts.items()}
 
 
 def _safe_endings(usual: dict[str, list[str]]) -> dict[str, list[int]]:
     cuts: Counter[tuple[str, tuple[int, ...]]] = Counter()
     for key, words in usual.items():
-        if len(words) > 1 and "".join(words) == key:
-            lengths = tuple(map(len, words[1:]))
-            longest = min(sum(lengths) + _STEM_CONTEXT, len(key) - 1, LONGEST_ENDING)
-            cuts.update((key[-length:], lengths) for length in range(sum(lengths), longest + 1))
+        if len(words) > 1 and (all_lengths := cut_lengths(key, words)):
+            shortest, lengths = len(key) - all_lengths[0], tuple(all_lengths[1:])
+            longest = min(shortest + _STEM_CONTEXT, len(key) - 1, LONGEST_ENDING)
+            cuts.update((key[-length:], lengths) for length in range(shortest, longest + 1))
     seen = Counter(
         key[-length:] for key in usual for length in range(1, min(len(key), LONGEST_ENDING + 1))
     )
-    return {
+    safe = {
         ending: list(lengths)
         for (ending, lengths), count in cuts.items()
         if count >= _MIN_STEMS and count >= _MIN_PRECISION * seen[ending]
     }
+    return {ending: lengths for ending, lengths in safe.items() if safe.get(ending[1:]) != lengths}

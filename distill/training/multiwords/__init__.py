@@ -1,0 +1,1 @@
+"""Learning which tokens stand for several words: from a treebank, a dictionary and text."""
