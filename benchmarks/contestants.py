@@ -1,4 +1,4 @@
-"""The parsers that `speed.py` times. Each runs in its own process, pinned to its cores."""
+"""The parsers that are timed side by side. Each runs in its own process, pinned to its cores."""
 
 import gc
 import json
@@ -6,19 +6,23 @@ import os
 import sys
 import tempfile
 import time
-from collections import deque
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from multiprocessing import get_context
+from operator import truediv
 from pathlib import Path
+from statistics import median
 from typing import Any, Literal
 from unittest.mock import patch
 
 Forms = list[list[str]]
 Kind = Literal["ours", "spacy", "encoder"]
 
+_WARM_UP_PARAGRAPHS = 6  # these are not timed
 _SPACY_BATCH = 256  # sentences; its own default
 _SPACY_PARAGRAPHS = 32  # in a batch; no other number from 4 to 256 was faster
 _INT8_PRODUCTS = "MatMulIntegerToFloat", "QGemm"
@@ -37,6 +41,46 @@ class Work:
     warm_up: Forms
     sentences: Forms
     text: str  # the same sentences, with blank lines between paragraphs
+
+    @property
+    def n_words(self) -> int:
+        return sum(map(len, self.sentences))
+
+
+def work_of(parser: str, corpus: Path, n_words: int) -> Work:
+    """The start of a corpus. The parser's segmenter gives the tokens, and counts the words."""
+    from measuring import corpus_paragraphs
+
+    import distill
+
+    paragraphs = corpus_paragraphs(corpus, n_words)
+    warm_up, text = map(
+        "\n\n".join, (paragraphs[:_WARM_UP_PARAGRAPHS], paragraphs[_WARM_UP_PARAGRAPHS:])
+    )
+    segment = distill.load(parser).segmenter.segment
+    return Work([one.forms for one in segment(warm_up)], [one.forms for one in segment(text)], text)
+
+
+def speeds_in_turns(
+    entries: Mapping[str, tuple[Contestant, Work]], n_rounds: int
+) -> dict[str, list[int]]:
+    """Words a second in each round. They take turns, since a machine's speed drifts."""
+    speeds: dict[str, list[int]] = defaultdict(list)
+    with ExitStack() as stack:
+        processes = {
+            name: stack.enter_context(pinned_process(who.cores))
+            for name, (who, _) in entries.items()
+        }
+        for _ in range(n_rounds):
+            for name, (who, work) in entries.items():
+                seconds = processes[name].submit(seconds_for, who, work).result()
+                speeds[name].append(round(work.n_words / seconds))
+    return speeds
+
+
+def ratio(first: Sequence[float], second: Sequence[float]) -> dict[str, float]:
+    by_round = [round(value, 2) for value in map(truediv, first, second)]
+    return {"median": round(median(by_round), 2), "lowest": min(by_round), "highest": max(by_round)}
 
 
 def pinned_process(n_cores: int) -> ProcessPoolExecutor:
@@ -61,6 +105,7 @@ def int8_share(who: Contestant, work: Work) -> float:
     """The share of a pass that int8 products take, by ONNX Runtime's own profile."""
     from distill.runtime import onnx_backend
 
+    _warmed_up(who, work)  # so that no module is first imported under the patch
     with tempfile.TemporaryDirectory() as folder:
         options = onnx_backend.session_options()
         options.enable_profiling, options.profile_file_prefix = True, f"{folder}/profile"

@@ -13,18 +13,13 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from contextlib import ExitStack
-from operator import truediv
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from contestants import Contestant, Work, int8_share, pinned_process, seconds_for
-from measuring import argument_parser, corpus_paragraphs, has_vnni, parser_name, save_result
+from contestants import Contestant, int8_share, pinned_process, ratio, speeds_in_turns, work_of
+from measuring import argument_parser, has_vnni, parser_name, save_result
 
-import distill
-
-_WARM_UP_PARAGRAPHS = 6  # these are not timed
 _STARTS_A_ROUND = 3  # a start is so short that its time varies much more than the others
 _SENTENCE = "The quick brown fox jumped over the lazy dog."
 _SPACY_PARSE = """import sys
@@ -51,50 +46,26 @@ def contests(given: argparse.Namespace) -> list[dict[str, Contestant]]:
     return found
 
 
-def work_of(given: argparse.Namespace) -> Work:
-    """The first parser's segmenter gives the tokens, and counts the words."""
-    paragraphs = corpus_paragraphs(given.corpus, given.words)
-    warm_up, text = map(
-        "\n\n".join, (paragraphs[:_WARM_UP_PARAGRAPHS], paragraphs[_WARM_UP_PARAGRAPHS:])
-    )
-    segment = distill.load(given.parsers[0]).segmenter.segment
-    return Work([one.forms for one in segment(warm_up)], [one.forms for one in segment(text)], text)
-
-
 def throughput(given: argparse.Namespace) -> dict[str, Any]:
-    work, groups = work_of(given), contests(given)
-    n_words = sum(map(len, work.sentences))
-    everyone = {name: who for group in groups for name, who in group.items()}
-    speeds: dict[str, list[int]] = defaultdict(list)
-    with ExitStack() as stack:
-        processes = {
-            who: stack.enter_context(pinned_process(who.cores)) for who in everyone.values()
-        }
-        for _ in range(given.rounds):
-            for name, who in everyone.items():
-                seconds = processes[who].submit(seconds_for, who, work).result()
-                speeds[name].append(round(n_words / seconds))
-        shares = {
-            name: round(processes[who].submit(int8_share, who, work).result(), 2)
-            for name, who in groups[0].items()
-            if who.kind == "ours"
-        }
+    work, groups = work_of(given.parsers[0], given.corpus, given.words), contests(given)
+    everyone = {name: (who, work) for group in groups for name, who in group.items()}
+    speeds = speeds_in_turns(everyone, given.rounds)
+    shares = {}
+    for name, who in groups[0].items():
+        if who.kind == "ours":
+            with pinned_process(who.cores) as process:
+                shares[name] = round(process.submit(int8_share, who, work).result(), 2)
     ratios = {
         f"{name} / {rival}": ratio(speeds[name], speeds[rival])
         for *ours, rival in groups
         for name in ours
     }
     return {
-        "words": n_words,
+        "words": work.n_words,
         "words_per_s": speeds,
         "ratios": ratios,
         "share_in_int8_products": shares,
     }
-
-
-def ratio(first: list[float], second: list[float]) -> dict[str, float]:
-    by_round = [round(value, 2) for value in map(truediv, first, second)]
-    return {"median": round(median(by_round), 2), "lowest": min(by_round), "highest": max(by_round)}
 
 
 def cold_starts(given: argparse.Namespace) -> dict[str, Any]:
