@@ -33,6 +33,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """Each training ends by collecting garbage, and would go through all that is imported."""
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def fp32_training():
     """bf16 would spend most of a tiny model's time compiling kernels. One test turns it on."""
