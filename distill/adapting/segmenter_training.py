@@ -23,7 +23,7 @@ from distill.model.checkpoint import copy_segmenter
 from distill.model.devices import using_threads
 from distill.model.onnx.segmenter_graph import read_segmenter
 from distill.model.segmenter_network import SegmenterNetwork
-from distill.runtime.segmenting.config import SegmenterConfig
+from distill.runtime.segmenting.config import SegmenterConfig, SegmenterShape
 from distill.runtime.segmenting.network_segmenter import NetworkSegmenter
 from distill.runtime.segmenting.segmenter import Segmenter
 from distill.runtime.segmenting.tidy_text import tidy
@@ -136,7 +136,7 @@ def _train(
         sentence_space=script_of(treebank.train).sentence_space,
         seed=seed,
     )
-    spaces_mark_words = not (config.by_letter or config.spaces_in_tokens)
+    spaces_mark_words = config.shape == SegmenterShape()  # any other has a larger table
     n_words = min(max(_PASSES * count_words(treebank.train), _LEAST_WORDS), _MOST_WORDS)
 
     def merit() -> float:

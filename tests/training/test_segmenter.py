@@ -180,3 +180,10 @@ def test_slow_reading_takes_none_of_the_time_to_train(tmp_path):
     clock.charge(60)
     work, corpus = Workspace(tmp_path, clock), Corpus([], 0, None)
     assert train_segmenter(treebank, corpus, work, epochs=1, seed=0) >= 60_000
+
+
+def test_a_few_numbers_with_spaces_do_not_make_a_script_like_vietnamese():
+    plain, number = sentence_from_words(["mot"] * 200), sentence_from_words(["10 000"])
+    script = script_of([plain, number])
+    assert script.spaces_in_tokens and script.spaces_mark_words
+    assert not script_of([plain, *[number] * 20]).spaces_mark_words

@@ -25,13 +25,16 @@ def features_at(keys: Sequence[str], index: int) -> list[str]:
 
     return [
         f"token {keys[index]}",
-        f"earlier {key_at(index - 2)}",
-        *neighbour_features("before", key_at(index - 1)),
-        *neighbour_features("after", key_at(index + 1)),
+        *features_before(key_at(index - 2), key_at(index - 1)),
+        *_neighbour_features("after", key_at(index + 1)),
     ]
 
 
-def neighbour_features(place: str, key: str) -> list[str]:
+def features_before(earlier: str, previous: str) -> list[str]:
+    return [f"earlier {earlier}", *_neighbour_features("before", previous)]
+
+
+def _neighbour_features(place: str, key: str) -> list[str]:
     """A word's endings tell much of its class, also where the word itself was never seen."""
     endings = [f"{place} -{key[-length:]}" for length in _ENDING_LENGTHS if len(key) > length]
     return [f"{place} {key}", *endings]

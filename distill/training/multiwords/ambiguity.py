@@ -7,7 +7,7 @@ of the two readings: "mange une" is like the first, and "prix de" like the secon
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from distill.runtime.lemmas.counting import is_typo
 from distill.runtime.segmenting.ambiguous_tokens import (
     AmbiguousTokens,
     features_at,
-    neighbour_features,
+    features_before,
 )
 from distill.runtime.segmenting.multiwords import rule_key
 from distill.runtime.word_list import Case, WordList
@@ -30,8 +30,9 @@ _MIN_GROUP_USES, _MIN_GROUP_SHARE = 10, 0.05
 _MIN_PURITY = 0.8  # the share of its uses that a stand-in has in its reading
 _CORPUS_WEIGHT = 0.3  # of a use in the corpus, against one in the treebank
 _DECAY = 0.3
-_MIN_WEIGHT = 0.5  # smaller ones would take most of the space
+_MIN_WEIGHT = 0.25  # the smaller ones take most of the space, and decide next to nothing
 _STEPS = 60
+_FROM_CORPUS = "corpus"  # this feature takes up that the readings have other shares there
 _ROUGH_TOKEN = re.compile(r"\w+'?|\S")
 
 
@@ -62,9 +63,6 @@ def learn_ambiguous_tokens(
 ) -> list[AmbiguousTokens]:
     uses = _uses_by_key(sentences)
     groups = _groups(uses)
-    if not groups:
-        return []
-    before = _tokens_before(lines)
     ambiguous = set(chain.from_iterable(groups.values()))
     learned = []
     for readings, keys in groups.items():
@@ -73,14 +71,16 @@ def learn_ambiguous_tokens(
             for key in keys
             for use in uses[key]
         ]
-        for is_split, reading in zip((False, True), readings, strict=True):
-            stand_ins = [key for key in uses if key not in ambiguous and _is(uses[key], reading)]
-            for previous, count in sum((before[key] for key in stand_ins), Counter()).items():
-                # Its own feature takes up that the readings have other shares in the corpus.
-                features = ["corpus", *neighbour_features("before", previous)]
-                examples.append(_Example(features, is_split, _CORPUS_WEIGHT * count))
-        weights = _logistic_regression(examples, words)
-        weights.pop("corpus", None)
+        stand_ins = {
+            key: is_split
+            for is_split, reading in zip((False, True), readings, strict=True)
+            for key in uses
+            if key not in ambiguous and _is(uses[key], reading)
+        }
+        examples += _corpus_examples(lines, stand_ins)
+        features = _public({name for example in examples for name in example.features}, words)
+        weights = _logistic_regression(examples, features)
+        weights.pop(_FROM_CORPUS, None)
         learned.append(AmbiguousTokens(keys, weights))
     return learned
 
@@ -123,19 +123,23 @@ def _is(uses: list[_Use], reading: str) -> bool:
     return n_right > _MIN_PURITY * len(uses)
 
 
-def _tokens_before(lines: Sequence[str]) -> defaultdict[str, Counter[str]]:
-    """For each token of the corpus, how often each other one stands before it."""
-    pairs = Counter(
-        chain.from_iterable(pairwise(["", *_ROUGH_TOKEN.findall(rule_key(line))]) for line in lines)
-    )
-    before: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for (previous, key), count in pairs.items():
-        before[key][previous] = count
-    return before
+def _corpus_examples(lines: Sequence[str], stand_ins: dict[str, bool]) -> list[_Example]:
+    """`stand_ins` says of each whether it is like the split reading."""
+    counts: Counter[tuple[str, str, bool]] = Counter()
+    for line in lines:
+        keys = _ROUGH_TOKEN.findall(rule_key(line))
+        for key, (earlier, previous) in zip(keys, pairwise(["", "", *keys]), strict=False):
+            if key in stand_ins:
+                counts[earlier, previous, stand_ins[key]] += 1
+    return [
+        _Example([_FROM_CORPUS, *features_before(earlier, previous)], is_split, _CORPUS_WEIGHT * n)
+        for (earlier, previous, is_split), n in counts.items()
+    ]
 
 
-def _logistic_regression(examples: list[_Example], words: WordList) -> dict[str, float]:
-    features = sorted(_public({name for example in examples for name in example.features}, words))
+def _logistic_regression(examples: list[_Example], names: Iterable[str]) -> dict[str, float]:
+    """The weights of the features with these names, but for the small ones."""
+    features = sorted(names)
     numbers = {name: number for number, name in enumerate(features)}
     rows = [[numbers[name] for name in example.features if name in numbers] for example in examples]
     indices = torch.tensor(list(chain.from_iterable(rows)))

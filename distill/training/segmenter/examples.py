@@ -45,17 +45,19 @@ class Script:
 
     by_letter: ByLetter
     spaces_in_tokens: bool
+    spaces_mark_words: bool  # all but a few, such as French "10 000"
     sentence_space: str  # between two sentences
-
-    @property
-    def spaces_mark_words(self) -> bool:
-        return not (self.by_letter or self.spaces_in_tokens)
 
 
 def treebank_script(treebank: Treebank) -> Script:
     """Among many languages a space always ends a token, or words of unseen ones would be joined."""
     if treebank.is_multilingual:
-        return Script(by_letter="unspaced", spaces_in_tokens=False, sentence_space=" ")
+        return Script(
+            by_letter="unspaced",
+            spaces_in_tokens=False,
+            spaces_mark_words=False,
+            sentence_space=" ",
+        )
     return script_of(treebank.train)
 
 
@@ -70,9 +72,11 @@ def script_of(sentences: Sequence[Sentence]) -> Script:
                 n_spaced += 1
             elif category(token.form[-1])[0] in "LM" and following.form[0].isalpha():
                 n_within_letters += 1
+    by_letter = n_within_letters > 0.005 * n_tokens
     return Script(
-        by_letter=n_within_letters > 0.005 * n_tokens,
+        by_letter=by_letter,
         spaces_in_tokens=n_with_space > 0.0005 * n_tokens,
+        spaces_mark_words=not by_letter and n_with_space < 0.02 * n_tokens,
         # A script with spaces between its phrases, as Thai has, has them between sentences too.
         sentence_space=" " if n_spaced > 0.05 * n_tokens else "",
     )
