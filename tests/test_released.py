@@ -5,10 +5,11 @@ from distill.data.learned import LearnedSentences
 from distill.data.treebank import read_source
 from distill.formats.finding import find_model
 from distill.formats.folders import read_config
+from distill.reporting.model_card import model_card
 from tests.conftest import ROOT
 
 MOST_MIB = {"en": 12, "en-tiny": 5, "nl": 12, "nl-tiny": 5, "de": 12, "de-tiny": 5}
-MOST_MIB |= dict.fromkeys(["sv"], 7)
+MOST_MIB |= dict.fromkeys(["fr", "sv"], 7)
 
 
 def test_the_released_parsers_are_small_and_have_their_cards():
@@ -88,6 +89,8 @@ def test_the_german_parsers_parse_german(name):
 @pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
+        ("fr", "Ce sont des amis.", "ce/nsubj être/cop un/det ami/root"),
+        ("fr", "La fin des cours.", "le/det fin/root de/case le/det cours/nmod"),
         ("sv", "Gässen drack vattnet.", "gås/nsubj dricka/root vatten/obj"),
     ],
 )
@@ -135,6 +138,11 @@ def test_a_released_parser_keeps_its_published_scores(shared_data, tmp_path, nam
         assert abs(scores[metric] - facts["scores"][metric]) < 0.15, (
             metric
         )  # processors round differently
+
+
+def test_a_card_gives_no_score_for_a_column_that_its_treebank_lacks():
+    assert "XPOS" not in model_card(read_config(find_model("fr")), size_mib=7)
+    assert "XPOS" in model_card(read_config(find_model("sv")), size_mib=7)
 
 
 def test_every_public_name_exists():

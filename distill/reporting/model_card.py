@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 from distill.formats.folders import AnnotationRecord, EarlierTraining, ModelConfig, TreebankRecord
 from distill.reporting.pages import fill_template
-from distill.reporting.tables import markdown_table
+from distill.reporting.tables import markdown_table, score_table
 from distill.runtime.tasks import key_tasks
 from distill.ud.key_scoring import is_key_metric
 
@@ -21,6 +22,7 @@ _HUB_LICENCES = frozenset({
 # A file called `my_data.conllu` is unlikely to be Burmese.
 _NOT_LANGUAGES = frozenset({"my", "our", "the", "new", "old", "all", "big", "raw", "dev", "ud"})
 # fmt: on
+_TASK_OF_METRIC = {"XPOS": "xpos", "UFeats": "feats", "Lemmas": "lemma"}
 
 
 def model_card(config: ModelConfig, size_mib: float, dictionaries: Sequence[str] = ()) -> str:
@@ -73,6 +75,7 @@ def model_card(config: ModelConfig, size_mib: float, dictionaries: Sequence[str]
         caveat=agreement_caveat(config),
         words_by_generation=_words_by_generation(config),
         commands=_commands(config),
+        score_table=partial(_score_table, config),
         raw_score_table=_raw_score_table,
     )
 
@@ -104,6 +107,18 @@ def _generations(config: ModelConfig) -> list[EarlierTraining | ModelConfig]:
 
 def _is_entities_alone(treebank: TreebankRecord) -> bool:
     return treebank.entities is not None and treebank.entities.fingerprint == treebank.fingerprint
+
+
+def _score_table(config: ModelConfig, models: dict[str, dict[str, float] | None]) -> str:
+    """Without the columns that the treebank leaves blank, where any parser scores 100."""
+    blank = {metric for metric, task in _TASK_OF_METRIC.items() if task not in config.labels}
+    return score_table(
+        {
+            model: {metric: value for metric, value in scores.items() if metric not in blank}
+            for model, scores in models.items()
+            if scores
+        }
+    )
 
 
 def _raw_score_table(scores: dict[str, float]) -> str:
