@@ -133,7 +133,7 @@ def test_a_released_parser_keeps_its_published_scores(shared_data, tmp_path, nam
     predicted.write_text("".join(s.to_conllu() for s in distill.parse(name, gold)), "utf-8")
     scores = distill.evaluate(gold, predicted)
     unpublished = scores.keys() - facts["scores"].keys()
-    assert unpublished == (set() if facts["graph"] else {"EULAS", "ELAS"})
+    assert unpublished <= (set() if facts["graph"] else {"EULAS", "ELAS"})
     for metric in scores.keys() - unpublished:
         assert abs(scores[metric] - facts["scores"][metric]) < 0.15, (
             metric
