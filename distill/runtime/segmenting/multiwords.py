@@ -124,7 +124,10 @@ def cut_lengths(key: str, words: Sequence[str]) -> list[int] | None:
     if "".join(words) == key:
         return [len(word) for word in words]
     if "-".join(words) == key:  # as in Portuguese "diz-se"
-        return [length for word in words for length in (-1, len(word))][1:]
+        lengths = [len(words[0])]
+        for word in words[1:]:
+            lengths += -1, len(word)
+        return lengths
     return None
 
 

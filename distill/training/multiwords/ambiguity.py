@@ -29,10 +29,11 @@ _MIN_USES = 3  # of each reading, for a token to be ambiguous
 _MIN_GROUP_USES, _MIN_GROUP_SHARE = 10, 0.05
 _MIN_PURITY = 0.8  # the share of its uses that a stand-in has in its reading
 _CORPUS_WEIGHT = 0.3  # of a use in the corpus, against one in the treebank
-_DECAY = 0.3
+_DECAY = 0.3  # the L2 penalty on the weights
 _MIN_WEIGHT = 0.25  # the smaller ones take most of the space, and decide next to nothing
 _STEPS = 60
-_FROM_CORPUS = "corpus"  # this feature takes up that the readings have other shares there
+# A bias for the corpus's examples alone, since the readings have other frequencies there.
+_FROM_CORPUS = "corpus"
 _ROUGH_TOKEN = re.compile(r"\w+'?|\S")
 
 
@@ -75,7 +76,7 @@ def learn_ambiguous_tokens(
             key: is_split
             for is_split, reading in zip((False, True), readings, strict=True)
             for key in uses
-            if key not in ambiguous and _is(uses[key], reading)
+            if key not in ambiguous and _stands_in_for(reading, uses[key])
         }
         examples += _corpus_examples(lines, stand_ins)
         features = _public({name for example in examples for name in example.features}, words)
@@ -117,7 +118,8 @@ def _are_both_common(is_split: list[bool]) -> bool:
     return n_rarer >= max(_MIN_GROUP_USES, _MIN_GROUP_SHARE * len(is_split))
 
 
-def _is(uses: list[_Use], reading: str) -> bool:
+def _stands_in_for(reading: str, uses: list[_Use]) -> bool:
+    """Whether a token's first word mostly has that class, or that class and lemma."""
     firsts = [use.token.words[0] for use in uses]
     n_right = sum(reading in (word.upos, f"{word.upos} {word.lemma}") for word in firsts)
     return n_right > _MIN_PURITY * len(uses)

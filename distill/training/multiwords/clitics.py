@@ -19,7 +19,7 @@ from distill.ud.sentence import Sentence, Word
 
 _HOST_ENDING = 2  # letters: "ar" and "do" in Spanish
 _MIN_HOSTS = 2  # different ones, for an ending or a class of clitics to count
-_MIN_CLITICS = 4  # "parlare" has three forms that look like "par" with one
+_MIN_CLITICS = 4  # three would take "parlo", "parla" and "parli" for "par" with a clitic
 _LETTERS = regex.compile(r"\p{L}+")
 _ACUTE = "\N{COMBINING ACUTE ACCENT}"
 

@@ -85,13 +85,16 @@ def corrected_multiword_rules(
     usual = _usual_words(sentences)
     endings = _safe_endings(usual) | rules.endings
     splitter = TokenSplitter(replace(rules, endings=endings))
-    lead: Counter[str] = Counter()  # of its wrong uses over its right ones
+    n_right: Counter[str] = Counter()
+    n_wrong: Counter[str] = Counter()
     for tokens in (sentence.tokens for sentence in sentences):
         splits = splitter.split_sentence([token.form for token in tokens])
         for token, words in zip(tokens, splits, strict=True):
-            is_right = list(map(rule_key, words or [token.form])) == _keys_of_words(token)
-            lead[rule_key(token.form)] += -1 if is_right else 1
-    changed = {key: words for key, words in usual.items() if lead[key] > 0}
+            if list(map(rule_key, words or [token.form])) == _keys_of_words(token):
+                n_right[rule_key(token.form)] += 1
+            else:
+                n_wrong[rule_key(token.form)] += 1
+    changed = {key: words for key, words in usual.items() if n_wrong[key] > n_right[key]}
     ambiguous = [
         replace(own, tokens=[key for key in own.tokens if key not in changed])
         for own in rules.ambiguous
@@ -131,4 +134,5 @@ def _safe_endings(usual: dict[str, list[str]]) -> dict[str, list[int]]:
         for (ending, lengths), count in cuts.items()
         if count >= _MIN_STEMS and count >= _MIN_PRECISION * seen[ending]
     }
+    # An ending adds nothing if it cuts as it does without its first letter.
     return {ending: lengths for ending, lengths in safe.items() if safe.get(ending[1:]) != lengths}
