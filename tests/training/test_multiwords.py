@@ -182,15 +182,17 @@ def test_corrections_that_agree_leave_a_token_ambiguous_and_others_settle_it(fre
         ("decírselo", ["decir", "se", "lo"]),
         ("pintarlo", ["pintar", "lo"]),  # by its ending, since no corpus has it
         ("charlo", None),  # of another verb than "char"
+        ("charla", None),  # nor do its many forms make "char" a host
         ("Carlo", None),
     ],
 )
 def test_a_dictionary_tells_clitics_from_what_only_looks_so(form, words):
     hosts = ["tomar", "mirar", "comer", "hacer", "abrir", "subir", "tomando", "mirando"]
     train = [tagged(f"{host}lo={host}/VERB+lo/PRON") for host in hosts]
-    train.append(tagged("te/PRON le/PRON se/PRON"))
-    lines = ["a verte y diciéndole a Carlo, decírselo, usarlo, darlo, amarlo o lavarlo"] * 2
-    pairs = [("decir", "diciendo"), ("charlar", "charlo"), ("char", "chars")]
+    train.append(tagged("te/PRON le/PRON se/PRON la/PRON les/PRON"))
+    lines = ["a verte y diciéndole a Carlo, decírselo, usarlo, darlo, amarlo, lavarlo, charla"] * 2
+    pairs = [("decir", "diciendo"), ("char", "chars")]
+    pairs += [("charlar", form) for form in ("charlo", "charla", "charle", "charles")]
     pairs += [(verb, verb) for verb in ("ver", "usar", "dar", "amar", "lavar")]
     dictionary = Dictionary(["forms.tsv"], sorted(pairs))
     rules = learn_multiword_rules(train, WordList.count(lines), lines, dictionary)

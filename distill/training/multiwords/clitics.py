@@ -19,7 +19,9 @@ from distill.ud.sentence import Sentence, Word
 
 _HOST_ENDING = 2  # letters: "ar" and "do" in Spanish
 _MIN_HOSTS = 2  # different ones, for an ending or a class of clitics to count
-_MIN_CLITICS = 4  # three would take "parlo", "parla" and "parli" for "par" with a clitic
+# Different first letters of a host's clitics. A verb's own forms show one or two: Spanish "charla"
+# and "charlo" are not "char" with clitics, nor Italian "sorse" and "sorte" "sor" with them.
+_MIN_INITIALS = 3
 _LETTERS = regex.compile(r"\p{L}+")
 _ACUTE = "\N{COMBINING ACUTE ACCENT}"
 
@@ -87,8 +89,12 @@ class _Cutter:
         if not own.isdisjoint(self.lemmas.get(host, ())):
             return True
         # A host may be no word on its own, as Italian "ridur" is not. Then it has many clitics.
-        kin = [self.lemmas.get(host + clitic, ()) for clitic in self.clitics]
-        return sum(not own.isdisjoint(lemmas) for lemmas in kin) >= _MIN_CLITICS
+        initials = {
+            clitic[0]
+            for clitic in self.clitics
+            if not own.isdisjoint(self.lemmas.get(host + clitic, ()))
+        }
+        return len(initials) >= _MIN_INITIALS
 
 
 def _is_verb_with_clitics(form: str, words: Sequence[Word]) -> bool:
