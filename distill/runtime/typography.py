@@ -2,7 +2,8 @@
 
 APOSTROPHES = "'’‘‚‛ʼ´‹›"  # and single quotation marks
 DOUBLE_QUOTES = '"“”„‟«»'
-QUOTE_PAIRS = (",,", "''", "``")  # as in Dutch ,,so'' and in LaTeX's ``so''
+# As in Dutch ,,so'' and in LaTeX's ``so''. Russian-GSD has the closing pair escaped for HTML.
+QUOTE_PAIRS = (",,", "''", "``", "&#39;&#39;")
 OPENING_QUOTE, CLOSING_QUOTE = "„", "”"  # the others open in one language and close in another
 HYPHENS = "-‐‑"
 DASHES = "—–―‒"
