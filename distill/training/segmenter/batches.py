@@ -14,7 +14,7 @@ from distill.runtime.segmenting.units import Units, cut_units
 from distill.runtime.word_list import WordList
 from distill.training.loop import Stream
 from distill.training.segmenter.examples import Token, Tokens, abbreviations_in, stops_in
-from distill.training.segmenter.layouts import Augmenter, cut_short, has_clitics
+from distill.training.segmenter.layouts import Augmenter, cut_short, has_clitics, with_initials
 
 _BATCH_TOKENS = 1000
 _CORPUS_SHARE = 0.5  # of a batch
@@ -25,6 +25,8 @@ _COUNTED_AT_ONCE = 1000  # sentences
 # stop soon after another ends nothing, as in a numbered list. So some sentences are cut short.
 _TINY_TREEBANK_TOKENS = 5000
 _SHORT_SHARE = 0.3
+# Of the corpus's sentences. Theirs teach no token ends, on which treebanks differ for initials.
+_INITIALS_SHARE = 0.15
 
 
 class SegmenterBatch(NamedTuple):
@@ -135,4 +137,8 @@ class SegmenterBatches:
 
     def _from_corpus(self, rng: random.Random) -> list[Tokens]:
         lines = rng.choices(self._corpus, k=rng.randint(2, _LONGEST_PARAGRAPH))
-        return [[Token(chunk, " ") for chunk in line.split()] for line in lines]
+        sentences = [[Token(chunk, " ") for chunk in line.split()] for line in lines]
+        return [
+            with_initials(tokens, rng) if rng.random() < _INITIALS_SHARE else tokens
+            for tokens in sentences
+        ]

@@ -12,6 +12,7 @@ from unicodedata import category
 from distill.data.treebank import Treebank
 from distill.runtime.segmenting.tidy_text import tidy
 from distill.runtime.segmenting.units import ByLetter
+from distill.runtime.typography import APOSTROPHES
 from distill.runtime.word_list import WordList
 from distill.ud.samples import starts_paragraph
 from distill.ud.sentence import Sentence
@@ -82,6 +83,17 @@ def script_of(sentences: Sequence[Sentence]) -> Script:
     )
 
 
+def is_tokenized(sentences: Sequence[Sentence]) -> bool:
+    """Whether a space stands before most commas and full stops, as in no real text."""
+    spaces = [
+        token.space_after
+        for sentence in sentences
+        for token, following in pairwise(sentence.tokens)
+        if following.form in _CLOSING
+    ]
+    return sum(spaces) > len(spaces) / 2
+
+
 def treebank_paragraphs(sentences: Sequence[Sentence]) -> list[list[Tokens]]:
     """The sentences' tokens, in one paragraph unless the treebank marks them."""
     tokens = [
@@ -91,15 +103,13 @@ def treebank_paragraphs(sentences: Sequence[Sentence]) -> list[list[Tokens]]:
         ]
         for sentence in sentences
     ]
-    if all(token.space for sentence in tokens for token in sentence[:-1]):
+    if is_tokenized(sentences):
+        logger.warning(
+            "The treebank has no SpaceAfter=No before most of its punctuation. The segmenter "
+            "assumes that punctuation may attach to words as in English."
+        )
         # Teach both styles: real text attaches punctuation, the treebank's own text does not.
-        guessed = list(map(attach_punctuation, tokens[::2]))
-        if guessed != tokens[::2]:
-            logger.warning(
-                "The treebank has no SpaceAfter=No. The segmenter assumes that punctuation "
-                "may attach to words as in English."
-            )
-            tokens[::2] = guessed
+        tokens[::2] = map(attach_punctuation, tokens[::2])
     paragraphs: list[list[Tokens]] = []
     for sentence, own in zip(sentences, tokens, strict=True):
         if starts_paragraph(sentence) or not paragraphs:
@@ -141,7 +151,8 @@ def attach_punctuation(tokens: Tokens) -> Tokens:
             closes = not opens
         else:
             kind = category(form) if len(form) == 1 else ""
-            opens = kind in ("Ps", "Pi") or form in ("¿", "¡")
+            is_elided = form[0].isalpha() and form[-1] in APOSTROPHES  # as Italian "l'" is
+            opens = kind in ("Ps", "Pi") or form in ("¿", "¡") or is_elided
             closes = kind in ("Pe", "Pf") or _CLOSING.issuperset(form)
         if opens and index + 1 < len(tokens):
             spaces[index] = ""

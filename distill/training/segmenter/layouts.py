@@ -251,6 +251,21 @@ def cut_short(sentence: Tokens, rng: random.Random) -> Tokens:
     return [*_followed_by(words, ""), Token(mark, "")]
 
 
+def with_initials(sentence: Tokens, rng: random.Random) -> Tokens:
+    """With one or two before a name, if it has one. Text of single sentences has hardly any."""
+    names = [
+        index
+        for index, (before, token) in enumerate(pairwise(sentence), 1)
+        if before.form.isalpha() and before.form.islower() and token.form.istitle()
+    ]
+    if not names:
+        return sentence
+    letters = [form[0].upper() for form, _ in sentence if form[0].isalpha()]
+    initials = [Token(f"{letter}.", " ") for letter in rng.choices(letters, k=rng.randint(1, 2))]
+    index = rng.choice(names)
+    return [*sentence[:index], *initials, *sentence[index:]]
+
+
 def _followed_by(sentence: Tokens, space: str) -> Tokens:
     return [*sentence[:-1], sentence[-1]._replace(space=space)]
 

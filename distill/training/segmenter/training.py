@@ -40,6 +40,7 @@ from distill.training.schedule import ParameterGroup, Schedule
 from distill.training.segmenter.batches import SegmenterBatches
 from distill.training.segmenter.examples import (
     corpus_sentences,
+    is_tokenized,
     should_learn_stops_from_corpus,
     treebank_paragraphs,
     treebank_script,
@@ -54,8 +55,9 @@ _TRAINING_FOLDER = "segmenter-training"
 # For the table and for the layers: of a new network, and of one that is trained already.
 _RATES, TUNING_RATES = (1e-2, 4e-3), (3e-3, 3e-4)
 # A small treebank has few numbers, hyphens and abbreviations. A new network never learns them, and
-# a start's forgets them if it trains for long.
-_SMALL_TREEBANK_WORDS, _TUNING_WORDS = 10_000, 30_000
+# a start's forgets them if it trains for long: more than so many passes, within these words.
+_SMALL_TREEBANK_WORDS = 10_000
+_TUNING_PASSES, _LEAST_TUNING_WORDS, _MOST_TUNING_WORDS = 15, 30_000, 150_000
 _WARMUP, _WEIGHT_DECAY = 0.03, 0.1
 # An epoch is so many passes over the treebank and the corpus, within these bounds in words.
 _PASSES, _LEAST_WORDS, _MOST_WORDS = 5, 60_000, 600_000
@@ -80,8 +82,8 @@ def train_segmenter(
 ) -> int:
     """Write the segmenter and the word list into a model's folder, unless they are there.
 
-    With a small treebank, it only tunes the network of the model in `start`. It trains on one core,
-    and resumes where it stopped. Returns the words that it trained on.
+    With a small or tokenized treebank, it only tunes the network of the model in `start`. It trains
+    on one core, and resumes where it stopped. Returns the words that it trained on.
     """
     n_trained = 0
     if not (work.folder / segmenter_files(work.folder)[-1]).exists():
@@ -117,10 +119,10 @@ def _train(
 
     trusted = corpus_sentences(lines, gold)
     torch.manual_seed(seed)
-    if start and count_words(gold) < _SMALL_TREEBANK_WORDS and not has_udpipe_segmenter(start):
+    teaches_little = count_words(gold) < _SMALL_TREEBANK_WORDS or is_tokenized(gold)
+    if start and teaches_little and not has_udpipe_segmenter(start):
         network = read_segmenter(SegmenterConfig.read(start / SEGMENTER_CONFIG).shape, start)
-        # Its own cuts have nothing to teach it.
-        n_words, rates = 0 if treebank.is_text_alone else _TUNING_WORDS, TUNING_RATES
+        n_words, rates = _tuning_words(treebank), TUNING_RATES
     else:
         shape = SegmenterShape() if script.spaces_mark_words else _SHAPE_WITHOUT_SPACES
         network = SegmenterNetwork(shape)
@@ -175,6 +177,13 @@ def _train(
     write_bytes(folder / SEGMENTER_GRAPH, graph)
     config.write(folder / SEGMENTER_CONFIG)  # last, since it marks the segmenter as whole
     return n_trained
+
+
+def _tuning_words(treebank: Treebank) -> int:
+    if treebank.is_text_alone:  # a start's own cuts have nothing to teach it
+        return 0
+    n_words = _TUNING_PASSES * count_words(treebank.train)
+    return min(max(n_words, _LEAST_TUNING_WORDS), _MOST_TUNING_WORDS)
 
 
 def parameter_groups(
