@@ -21,6 +21,7 @@ def normalizer_for(*treebank_forms):
     [
         ("“ It ’s ” — ‘ so ’ … 5 – 9", "\" It 's \" - ' so ' ... 5 - 9"),
         (",, so ''", '" so "'),
+        ("`` so &#39;&#39;", '" so "'),
         ("WE TOLD ANNA THE NATO BASE IS IN PARIS", "We told Anna the NATO base is in Paris"),
         ("THE GUARD TOLD QUENTIN", "The guard told Quentin"),
         ("We TOLD the GUARD", "We told the guard"),

@@ -1,4 +1,5 @@
 import random
+import re
 import signal
 
 import numpy as np
@@ -19,8 +20,13 @@ from distill.runtime.segmenting.segmenter import Segmenter
 from distill.runtime.segmenting.units import cut_units
 from distill.runtime.word_list import WordList
 from distill.training import loop
-from distill.training.segmenter.examples import Token, corpus_sentences, script_of
-from distill.training.segmenter.layouts import Augmenter
+from distill.training.segmenter.examples import (
+    Token,
+    corpus_sentences,
+    script_of,
+    treebank_paragraphs,
+)
+from distill.training.segmenter.layouts import Augmenter, with_initials
 from distill.training.segmenter.training import train_segmenter
 from distill.training.workspace import Workspace
 
@@ -187,3 +193,19 @@ def test_a_few_numbers_with_spaces_do_not_make_a_script_like_vietnamese():
     script = script_of([plain, number])
     assert script.spaces_in_tokens and script.spaces_mark_words
     assert not script_of([plain, *[number] * 20]).spaces_mark_words
+
+
+@pytest.mark.parametrize(
+    ("n_attached", "text"), [(1, "Vedo l'uomo, poi."), (3, "Vedo l' uomo , poi .")]
+)
+def test_spaces_are_guessed_unless_most_punctuation_is_attached(n_attached, text):
+    attached = [sentence("1 , 5 .", unspaced=True)] * n_attached
+    [[first, *_]] = treebank_paragraphs([sentence("Vedo l' uomo , poi .")] * 2 + attached)
+    assert "".join(map("".join, first)).strip() == text
+
+
+def test_initials_go_before_a_name_within_the_sentence():
+    for seed in range(10):
+        tokens = [Token(form, " ") for form in ("Ask", "Ada", "and", "Berg,", "please.")]
+        text = "".join(map("".join, with_initials(tokens, random.Random(seed))))
+        assert re.fullmatch(r"Ask Ada and ([ABP]\. ){1,2}Berg, please\. ", text)

@@ -119,7 +119,9 @@ def _train(
 
     trusted = corpus_sentences(lines, gold)
     torch.manual_seed(seed)
-    teaches_little = count_words(gold) < _SMALL_TREEBANK_WORDS or is_tokenized(gold)
+    # Where spaces do not mark words, a tokenized treebank still has its words to teach.
+    lacks_real_text = script.spaces_mark_words and is_tokenized(gold)
+    teaches_little = count_words(gold) < _SMALL_TREEBANK_WORDS or lacks_real_text
     if start and teaches_little and not has_udpipe_segmenter(start):
         network = read_segmenter(SegmenterConfig.read(start / SEGMENTER_CONFIG).shape, start)
         n_words, rates = _tuning_words(treebank), TUNING_RATES
