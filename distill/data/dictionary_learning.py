@@ -34,7 +34,8 @@ def with_dictionary(lexicon: Lexicon, dictionary: Dictionary) -> Lexicon:
         if " " not in form and " " not in lemma:
             lemmas[form.casefold()].add(lemma)
             lemmas[lemma.casefold()].add(lemma)
-            spellings.update((form, lemma))
+            # Looking up ignores case, so the name "Marie" finds the French verb's "marie".
+            spellings.update((form, lemma, form.capitalize()))
 
     # By UPOS and kind of entry: how many the treebank's words have, and how many are right.
     n_given: dict[str, Counter[_Kind]] = defaultdict(Counter)
