@@ -75,6 +75,16 @@ def test_it_overrules_the_network_where_the_treebank_bears_it_out(with_entries, 
     assert choose_lemma(with_entries, form, upos, [(SAME, 0)]) == lemma
 
 
+def test_a_name_that_spells_a_verb_form_keeps_its_lemma():
+    verbs = [(stem, f"{stem}s") for stem in ("rob", "mark", "bank", "burn", "field", "wood")]
+    names = [form.capitalize() for _, form in verbs[1:]]
+    train = [Sentence([Word(1, name, name, "PROPN", head=0, deprel="root")]) for name in names]
+    text = " ".join([*names, *map(" ".join, verbs)])
+    lexicon = Lexicon.learn(train, WordList.count([text] * 20))
+    lexicon = with_dictionary(lexicon, Dictionary(["toy"], verbs))
+    assert choose_lemma(lexicon, "Robs", "PROPN", [(find_rule("Ada", "Ada"), 0)]) == "Robs"
+
+
 def test_it_is_stored_and_merged_without_its_addresses(with_entries, lexicon, tmp_path):
     lexicon.word_list.save(tmp_path / "words.npz")
     lexicon.merged_with(with_entries).save(tmp_path)
