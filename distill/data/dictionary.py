@@ -1,6 +1,7 @@
 """Reading the files of `--dictionary`: a lemma, a tab and one of its forms on each line."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,18 @@ class Dictionary:
             return None
         pairs = set().union(*(_read_pairs(path, encoding) for path in paths))
         return cls([short_name(path) for path in paths], sorted(pairs))
+
+    def single_words(self) -> list[tuple[str, str]]:
+        """The pairs that hold no space. Each lemma is also a form of itself."""
+        pairs = [(lemma, form) for lemma, form in self.pairs if " " not in lemma + form]
+        return pairs + [(lemma, lemma) for lemma in dict(pairs)]
+
+    def lemmas_by_form(self) -> dict[str, set[str]]:
+        """Of single words, by case-folded form."""
+        lemmas = defaultdict(set)
+        for lemma, form in self.single_words():
+            lemmas[form.casefold()].add(lemma)
+        return dict(lemmas)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -27,15 +27,11 @@ class _Kind(NamedTuple):
 
 
 def with_dictionary(lexicon: Lexicon, dictionary: Dictionary) -> Lexicon:
-    """A copy that has this dictionary, before any others. A lemma is also a form of itself."""
-    lemmas: dict[str, set[str]] = defaultdict(set)
-    spellings: set[str] = set()
-    for lemma, form in dictionary.pairs:
-        if " " not in form and " " not in lemma:
-            lemmas[form.casefold()].add(lemma)
-            lemmas[lemma.casefold()].add(lemma)
-            # Looking up ignores case, so the name "Marie" finds the French verb's "marie".
-            spellings.update((form, lemma, form.capitalize()))
+    """A copy that has this dictionary, before any others."""
+    lemmas = dictionary.lemmas_by_form()
+    spellings = {form for _, form in dictionary.single_words()}
+    # Looking up ignores case, so the name "Marie" finds the French verb's "marie".
+    spellings |= set(map(str.capitalize, spellings))
 
     # By UPOS and kind of entry: how many the treebank's words have, and how many are right.
     n_given: dict[str, Counter[_Kind]] = defaultdict(Counter)
@@ -59,7 +55,7 @@ def _judged_entries(
 ) -> Iterator[tuple[str, _Kind, bool]]:
     """Each entry for a word of the treebank: its UPOS, its kind, and whether the two agree."""
     for form in sorted(filter(lexicon.word_list.may_be_word, spellings)):
-        own = sorted(lemmas[form.casefold()])
+        own = sorted(lemmas.get(form.casefold(), ()))  # Turkish "ı" does not survive a capital
         for upos in lexicon.tag_pairs:
             gold = [lemma.replace(lexicon.joiner, "") for lemma in lexicon.lemmas_of(form, upos)]
             if not gold:

@@ -4,8 +4,8 @@ A small treebank has few such tokens. By their endings alone, Italian "parlo" wo
 "farlo" is, and Spanish "verte" would stay whole because the treebank has only "verlo".
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import product
 from unicodedata import normalize
 
@@ -68,7 +68,7 @@ class _Cutter:
             if word.upos in classes and _is_like_clitic(word)
         }
         self.clitics = tuple(sorted(forms)) if self._host_endings else ()
-        self.lemmas = _lemmas_by_form(dictionary) if self.clitics else {}
+        self.lemmas = dictionary.lemmas_by_form() if self.clitics else {}
 
     def cut(self, key: str) -> list[str] | None:
         """Into a verb and one or two clitics."""
@@ -115,11 +115,3 @@ def _without_stress(text: str) -> str:
 
 def _common(values: Iterable[str]) -> list[str]:
     return [value for value, count in Counter(values).items() if count >= _MIN_HOSTS]
-
-
-def _lemmas_by_form(dictionary: Dictionary) -> Mapping[str, set[str]]:
-    lemmas = defaultdict(set)
-    for lemma, form in dictionary.pairs:
-        lemmas[form.lower()].add(lemma.lower())
-        lemmas[lemma.lower()].add(lemma.lower())
-    return dict(lemmas)
