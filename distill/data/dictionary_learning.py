@@ -55,7 +55,7 @@ def _judged_entries(
 ) -> Iterator[tuple[str, _Kind, bool]]:
     """Each entry for a word of the treebank: its UPOS, its kind, and whether the two agree."""
     for form in sorted(filter(lexicon.word_list.may_be_word, spellings)):
-        own = sorted(lemmas.get(form.casefold(), ()))  # Turkish "ı" does not survive a capital
+        own = sorted(lemmas.get(form.casefold(), ()))  # a Turkish i may change in capitals
         for upos in lexicon.tag_pairs:
             gold = [lemma.replace(lexicon.joiner, "") for lemma in lexicon.lemmas_of(form, upos)]
             if not gold:
