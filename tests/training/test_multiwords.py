@@ -183,6 +183,8 @@ def test_corrections_that_agree_leave_a_token_ambiguous_and_others_settle_it(fre
         ("pintarlo", ["pintar", "lo"]),  # by its ending, since no corpus has it
         ("charlo", None),  # of another verb than "char"
         ("charla", None),  # nor do its many forms make "char" a host
+        ("Úsalo", ["Usa", "lo"]),
+        ("aquélla", None),  # its stress mark is not that of a verb
         ("Carlo", None),
     ],
 )
@@ -191,7 +193,8 @@ def test_a_dictionary_tells_clitics_from_what_only_looks_so(form, words):
     train = [tagged(f"{host}lo={host}/VERB+lo/PRON") for host in hosts]
     train.append(tagged("te/PRON le/PRON se/PRON la/PRON les/PRON"))
     lines = ["a verte y diciéndole a Carlo, decírselo, usarlo, darlo, amarlo, lavarlo, charla"] * 2
-    pairs = [("decir", "diciendo"), ("char", "chars")]
+    lines += ["úsalo, aquélla"] * 2
+    pairs = [("decir", "diciendo"), ("char", "chars"), ("usar", "usa"), ("aquel", "aquella")]
     pairs += [("charlar", form) for form in ("charlo", "charla", "charle", "charles")]
     pairs += [(verb, verb) for verb in ("ver", "usar", "dar", "amar", "lavar")]
     dictionary = Dictionary(["forms.tsv"], sorted(pairs))

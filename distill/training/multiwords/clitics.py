@@ -76,8 +76,14 @@ class _Cutter:
         for first, last in product(["", *self.clitics], lasts):
             if not key.endswith(first + last):
                 continue
-            host = _without_stress(key.removesuffix(first + last))
-            if host.endswith(self._host_endings) and self._is_host(host, key):
+            written = key.removesuffix(first + last)
+            host = _without_stress(written)
+            # A treebank of prose has no commands, such as "llámame". Their stress mark shows them,
+            # and their lemma ends as a host does.
+            verbs = [host, *self.lemmas.get(host, ())] if host != written else [host]
+            if any(verb.endswith(self._host_endings) for verb in verbs) and self._is_host(
+                host, key
+            ):
                 return [host, first, last] if first else [host, last]
         return None
 
