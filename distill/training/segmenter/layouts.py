@@ -183,6 +183,7 @@ class Augmenter:
         form, space = sentence[index]
         around = rng.choice(["", " "])
         number = str(rng.randint(1, 200))
+        clock_time = f"{rng.randint(0, 23)}:{rng.randint(0, 59):02}"
         quoted = [Token("'", ""), Token(sentence[index + 1].form, ""), Token("'", space)]
         sentence[index : index + 1] = rng.choice(
             [
@@ -192,6 +193,7 @@ class Augmenter:
                 [Token(form, rng.choice(["", "", " "])), Token("…", space)],
                 [Token(form, around), Token(_EMOJI, space)],
                 [Token(form, " "), Token(_ADDRESS, " ")],
+                [Token(form, " "), Token(clock_time, " ")],
                 [Token(form, space), Token(rng.choice(_CURRENCIES), ""), Token(number, space)],
             ]
         )
