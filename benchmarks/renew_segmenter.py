@@ -9,6 +9,7 @@ of format 1 gets a new lexicon too. The new parser is scored on the treebank's t
 import argparse
 import shutil
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 import distill
@@ -69,6 +70,7 @@ def main() -> None:
     treebank = load_treebank([given.treebank], split=record.split_shares, seed=record.split_seed)
     if not lexicon.has_word_list and treebank.fingerprint != record.fingerprint:
         options.error(f"the parser was not trained on {given.treebank}")
+    treebank = replace(treebank, dictionary=Dictionary.load(given.dictionary, encoding=None))
     corpus = Corpus(given.corpus, config.seed, None)
     train_segmenter(treebank, corpus, Workspace(given.work), epochs=given.epochs, seed=config.seed)
     if lexicon.has_word_list:  # it may hold the words of earlier treebanks too
@@ -76,8 +78,8 @@ def main() -> None:
     else:
         lexicon = Lexicon.learn(treebank.train, WordList.load(given.work / WORD_LIST))
         _disable_rules_of_typos(config, treebank, lexicon)
-    if dictionary := Dictionary.load(given.dictionary, encoding=None):
-        lexicon = with_dictionary(lexicon, dictionary)
+    if treebank.dictionary:
+        lexicon = with_dictionary(lexicon, treebank.dictionary)
     config.identity = uuid.uuid4().hex[:12]
     config.segmenter_corpora = corpus.names
 
