@@ -31,12 +31,13 @@ def script(monkeypatch, capsys):
     """
     monkeypatch.syspath_prepend(BENCHMARKS)
 
-    def run(name, *arguments):
+    def run(name, *arguments, as_lines=False):
         path, before = str(BENCHMARKS / f"{name}.py"), _published()
         monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
         capsys.readouterr()
         runpy.run_path(path, run_name="__main__")
         assert _published() == before
-        return _json_values(capsys.readouterr().out)
+        printed = capsys.readouterr().out
+        return printed.splitlines() if as_lines else _json_values(printed)
 
     return run
