@@ -82,23 +82,23 @@ def run_language(given: argparse.Namespace) -> None:
 
 
 def print_table(given: argparse.Namespace) -> None:
-    """The saved results as a Markdown table. In bold is the method that each parser uses."""
+    """The saved results as a Markdown table. Our lead is by the method that dev chose."""
     rows = []
     for code, (language, theirs) in HE_AND_CHOI.items():
         if (path := given.results / f"iwpt-{code}.json").exists():
             row = json.loads(path.read_text(encoding="utf-8"))
             ours = row["parser"][row["graph_method"]]["ELAS"]
             rows.append(row | {"language": language, "theirs": theirs, "lead": ours - theirs})
-    header = ["language", "our training words", "teacher", *_METHODS, "He and Choi", "our lead"]
-    print(markdown_table(header, list(map(_cells, rows))))
+    ours = "our training words", "teacher", *_METHODS, "chosen"
+    print(markdown_table(["language", *ours, "He and Choi", "our lead"], map(_cells, rows)))
     if given.plot:
         _plot(rows, given.plot)
 
 
 def _cells(row: Row) -> list[str]:
-    methods = {name: f"{row['parser'][name]['ELAS']:.2f}" for name in _METHODS}
-    methods[row["graph_method"]] = f"**{methods[row['graph_method']]}**"
-    ours = f"{row['training_words']:,}", f"{row['teacher']['ELAS']:.2f}", *methods.values()
+    models = row["teacher"], *(row["parser"][name] for name in _METHODS)
+    scores = (f"{model['ELAS']:.2f}" for model in models)
+    ours = f"{row['training_words']:,}", *scores, row["graph_method"]
     return [row["language"], *ours, f"{row['theirs']:.2f}", f"{row['lead']:+.2f}"]
 
 

@@ -37,7 +37,6 @@ _BUDGET_GAIN = 2  # how many times as long a budget lets it train; more only lea
 _CHECKED_WORDS = 3000  # of dev, to decide when to stop
 _CALIBRATION_WORDS = 3000  # of the user's, and as many of the replayed text
 _COMPARED_WORDS = 4000  # of ordinary text, for the report
-_SMALL_BATCH_SLOWDOWN = 2.5  # the optimizer's step costs as much for a small batch as for a large
 _CPU = torch.device("cpu")
 
 
@@ -97,7 +96,7 @@ class Plan:
         replaying = forward_seconds(
             shape, self.device, self.n_words(clock) * self.recipe.reminder_share
         )
-        seconds = _SMALL_BATCH_SLOWDOWN * (cost.seconds + replaying) + self.reserve()
+        seconds = cost.seconds + replaying + self.reserve()
         return replace(cost, seconds=min(clock.left, seconds))
 
     def reserve(self) -> float:

@@ -20,8 +20,8 @@ _LABEL_BYTES = 370  # a word
 _INT8_FROM_SECONDS = 45
 _INT8_GAIN = 2
 _INT8_COPIES = 2  # of the layers' weights, at the peak of quantizing them
-# A GPU is seldom the limit: the host must build each batch, and start each of a step's kernels.
-# These seconds are rough figures for one server core.
+# The host must build each batch, and start each of a step's kernels. That is most of a small
+# model's time, and on a GPU most of any. These seconds are rough figures for one server core.
 _HOST_SECONDS_A_STEP, _HOST_SECONDS_A_LAYER = 0.012, 0.003  # the latter also in each step
 _HOST_SECONDS_A_TRAINED_WORD = 5.5e-6
 _HOST_SECONDS_A_LABELLED_WORD = 40e-6  # to segment it, and to save its labels
@@ -64,9 +64,11 @@ def training_cost(
     seconds = n_words * _training_seconds_a_word(shape, device)
     if rank:
         seconds *= 2 / 3  # a frozen matrix needs no gradient
-    if device.type != "cpu":  # the host and the device work side by side, so the slower decides
-        n_steps = n_words * PIECES_A_WORD / training_batch(batch_pieces, device, n_words=n_words)
-        host = n_steps * _host_seconds_a_step(shape) + n_words * _HOST_SECONDS_A_TRAINED_WORD
+    n_steps = n_words * PIECES_A_WORD / training_batch(batch_pieces, device, n_words=n_words)
+    host = n_steps * _host_seconds_a_step(shape) + n_words * _HOST_SECONDS_A_TRAINED_WORD
+    if device.type == "cpu":
+        seconds += host
+    else:  # the host and the device work side by side, so the slower decides
         seconds = max(seconds, host)
     # Gradients and Adam's two moments; the latter are saved too, twice while being replaced.
     memory = _PROCESS_BYTES + _model_bytes(shape) + 4 * trained

@@ -27,5 +27,5 @@ def test_the_lead_is_that_of_the_parsers_own_method_and_not_of_the_best(script, 
     plot = tmp_path / "lead.png"
     row = script("iwpt", "table", "--results", tmp_path, "--plot", plot, as_lines=True)[2]
     cells = [cell.strip() for cell in row.strip("|").split("|")]
-    assert cells == ["English", "1,234", "88.00", "80.00", "90.00", "**85.00**", "85.30", "-0.30"]
+    assert " ".join(cells) == "English 1,234 88.00 80.00 90.00 85.00 ensemble 85.30 -0.30"
     assert plot.read_bytes().startswith(b"\x89PNG")

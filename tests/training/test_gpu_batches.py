@@ -86,3 +86,12 @@ def test_the_host_bounds_the_announced_speed_of_any_gpu(monkeypatch):
     assert speed(1e6, 512) < 20_000 < speed(1e9, 512) < speed(1e9, 10**6) < 200_000
     assert estimates.labelling_cost(BASE, CUDA, 1e6, math.inf).seconds > 10
     assert estimates.forward_seconds(BASE, CUDA, 1e6) > 10
+
+
+def test_a_cpu_adds_the_cost_of_each_step_to_that_of_its_products(monkeypatch):
+    monkeypatch.setattr(estimates, "_speed", lambda *_, **__: 1e12)
+    small, large = (
+        estimates.training_cost(BASE, torch.device("cpu"), 1e6, batch_pieces=size).seconds
+        for size in (128, 1024)
+    )
+    assert small > 1.5 * large
