@@ -78,10 +78,17 @@ def annotations_of(treebank: Treebank, lexicon: Lexicon) -> list[Annotation]:
 def source_annotations(
     sentences: Sequence[Sentence], lexicon: Lexicon, keys: Sequence[KeyTask]
 ) -> list[Annotation]:
-    """`_` means "no features" only in a source that has some."""
+    """`_` means "no features" only in a source that has some.
+
+    A source where no sentence has XPOS throughout has only stray values there. They are not
+    learned, since the parser would give them to every word.
+    """
     has_features = any(word.feats != "_" for sentence in sentences for word in sentence.words)
     read = partial(annotation_of, lexicon=lexicon, has_features=has_features, keys=keys)
-    return list(map(read, sentences))
+    annotations = list(map(read, sentences))
+    if any(all(annotation["xpos"]) for annotation in annotations):
+        return annotations
+    return [{**one, "xpos": [None] * len(one["xpos"])} for one in annotations]
 
 
 def warn_of_missing_tasks(treebank: Treebank, annotations: Sequence[Annotation]) -> None:

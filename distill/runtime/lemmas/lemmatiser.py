@@ -12,6 +12,7 @@ from distill.runtime.batches import WordPositions
 from distill.runtime.lemmas.choosing import choose_lemma, settled_lemma
 from distill.runtime.lemmas.ending_rules import Rule, rules_by_ending
 from distill.runtime.lemmas.lexicon import Lexicon
+from distill.runtime.segmenting.protected import is_address
 from distill.runtime.typography import QUOTE_PAIRS
 
 _LEMMA_RULES = 6  # how many of the best rules are tried on a word
@@ -46,6 +47,9 @@ class Lemmatiser:
         normalized: dict[int, Sequence[str]] = {}
         for index, *rules in zip(undecided, self._rules[classes].tolist(), scores, strict=True):
             form = forms[index]
+            if is_address(form):  # its end may look like an inflection
+                lemmas[index] = form
+                continue
             if normalizer.may_change(form) and not self._is_known_as_given(form, upos[index]):
                 row = bisect_right(positions.starts, index) - 1
                 if row not in normalized:

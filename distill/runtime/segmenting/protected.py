@@ -56,6 +56,11 @@ def find_protected(text: str) -> list[Protected]:
     return found
 
 
+def is_address(form: str) -> bool:
+    """Whether the whole word is a URL, an e-mail address, a mention or a hashtag."""
+    return not form.isalpha() and find_protected(form) == [Protected(0, len(form), ADDRESS)]
+
+
 @cache
 def _pattern() -> regex.Pattern[str]:
     """Compiled on first use, so that a short text without any clue starts faster."""
