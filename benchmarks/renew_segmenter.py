@@ -3,7 +3,8 @@
 python benchmarks/renew_segmenter.py PARSER --treebank T [--corpus C]... --work DIR --out DIR
 
 The segmenter is trained in --work, unless one is there already, so parsers can share it. A parser
-of format 1 gets a new lexicon too. The new parser is scored on the treebank's test set.
+of format 1 gets a new lexicon too, and a dictionary replaces any that it had. The new parser is
+scored on the treebank's test set.
 """
 
 import argparse
@@ -79,7 +80,7 @@ def main() -> None:
         lexicon = Lexicon.learn(treebank.train, WordList.load(given.work / WORD_LIST))
         _disable_rules_of_typos(config, treebank, lexicon)
     if treebank.dictionary:
-        lexicon = with_dictionary(lexicon, treebank.dictionary)
+        lexicon = with_dictionary(lexicon.with_fields(dictionaries=[]), treebank.dictionary)
     config.identity = uuid.uuid4().hex[:12]
     config.segmenter_corpora = corpus.names
 

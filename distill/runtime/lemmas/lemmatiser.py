@@ -59,6 +59,8 @@ class Lemmatiser:
             if index in has_other_upos:
                 ranked = rules_by_ending(self._lexicon.ending_rules(upos[index]), form) or ranked
             lemma = choose_lemma(self._lexicon, form, upos[index], ranked)
+            if lemma in QUOTE_PAIRS:  # a treebank's way to type a mark is no lemma of that mark
+                lemma = form
             lemmas[index] = " ".join(lemma.split()) or form
         return lemmas
 
