@@ -30,7 +30,7 @@ _MIN_GROUP_USES, _MIN_GROUP_SHARE = 10, 0.05
 _MIN_PURITY = 0.8  # the share of its uses that a stand-in has in its reading
 _CORPUS_WEIGHT = 0.3  # of a use in the corpus, against one in the treebank
 _DECAY = 0.3  # the L2 penalty on the weights
-_MIN_WEIGHT = 0.25  # the smaller ones take most of the space, and decide next to nothing
+_MIN_WEIGHT = 0.35  # the smaller ones take most of the space, and decide next to nothing
 _STEPS = 60
 # A bias for the corpus's examples alone, since the readings have other frequencies there.
 _FROM_CORPUS = "corpus"
