@@ -32,13 +32,13 @@ from distill.training.loop import DevMetric, train
 from distill.training.multiwords.rules import corrected_multiword_rules
 from distill.training.schedule import Schedule
 from distill.training.segmenter.batches import SegmenterBatch, SegmenterBatches
+from distill.training.segmenter.dev_scores import segmenting_merit
 from distill.training.segmenter.examples import script_of, treebank_paragraphs
 from distill.training.segmenter.objective import SegmenterObjective
 from distill.training.segmenter.training import (
     TUNING_RATES,
     parameter_groups,
     segmenter_to_onnx,
-    segmenting_merit,
     training_workspace,
 )
 from distill.training.workspace import Workspace

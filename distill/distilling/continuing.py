@@ -26,7 +26,7 @@ from distill.teaching.labeller import word_states
 from distill.training.estimates import training_cost
 from distill.training.finishing import is_worse_on_dev, treebank_record
 from distill.training.loss import LayerLoss, layers_at_thirds
-from distill.training.segmenter.training import segmenting_merit
+from distill.training.segmenter.dev_scores import segmenting_merit
 from distill.training.targets import STATE_SCALE, Example
 from distill.training.workspace import Workspace
 from distill.ud.sentence import Sentence

@@ -1,6 +1,7 @@
 import random
 import re
 import signal
+from itertools import pairwise, product
 
 import numpy as np
 import onnxruntime
@@ -20,6 +21,7 @@ from distill.runtime.segmenting.segmenter import Segmenter
 from distill.runtime.segmenting.units import cut_units
 from distill.runtime.word_list import WordList
 from distill.training import loop
+from distill.training.segmenter import training as segmenter_training
 from distill.training.segmenter.examples import (
     Token,
     corpus_sentences,
@@ -45,10 +47,10 @@ def twenty_sentences():
     return [sentence(f"The {choose(NOUNS)} ( old ) saw a {choose(NOUNS)} .") for _ in range(20)]
 
 
-def train(folder, sentences, *, dev=None, corpus=(), epochs=1):
+def train(folder, sentences, *, dev=None, corpus=(), epochs=1, start=None):
     treebank = Treebank("toy", sentences, dev or sentences[:1], [], "", None, None, ())
     text = Corpus(list(corpus), 0, None)
-    train_segmenter(treebank, text, Workspace(folder), epochs=epochs, seed=0)
+    train_segmenter(treebank, text, Workspace(folder), epochs=epochs, seed=0, start=start)
     return Segmenter.load(folder)
 
 
@@ -178,6 +180,30 @@ def test_among_many_languages_only_unspaced_scripts_are_cut_by_letter():
     units = cut_units(text, [], by_letter="unspaced")
     spelled = [text[start:end] for start, end in zip(units.starts, units.ends, strict=True)]
     assert spelled == ["Tokyo", "東", "京", "へ", "กิ", "น"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hyphen", ["-", " - "])
+def test_a_new_network_cuts_the_corpus_as_its_start_does(hyphen, tmp_path, monkeypatch):
+    """Its own treebank has no hyphen, so only the start can have told it."""
+    monkeypatch.setattr(segmenter_training, "_SMALL_TREEBANK_WORDS", 0)
+    pairs = list(product(["cat", "dog", "owl", "fox", "hen"], repeat=2))
+
+    def spaced(text):
+        made = sentence(text)
+        for word, following in pairwise(made.words):
+            if word.form == "-" or following.form in "-.":
+                word.misc = "SpaceAfter=No"
+        return made
+
+    train(tmp_path / "start", [spaced(f"We saw a {one}{hyphen}{other} .") for one, other in pairs])
+    corpus = tmp_path / "text.txt"
+    lines = [f"The {one}-{other} slept." for one, other in pairs]
+    corpus.write_text("\n".join(lines), encoding="utf-8")
+    own = [spaced(f"A {one} met the {other} .") for one, other in pairs]
+    segmenter = train(tmp_path / "new", own, corpus=[corpus], start=tmp_path / "start")
+    [found] = segmenter.segment("The zebra-fish slept.")
+    assert " ".join(found.forms) == f"The zebra{hyphen}fish slept ."
 
 
 def test_slow_reading_takes_none_of_the_time_to_train(tmp_path):

@@ -6,9 +6,11 @@ from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from distill.runtime.segmenting.config import SegmenterConfig
 from distill.runtime.segmenting.features import NetworkInput, network_input
+from distill.runtime.segmenting.network_segmenter import NetworkSegmenter
 from distill.runtime.segmenting.protected import find_protected
 from distill.runtime.segmenting.units import Units, cut_units
 from distill.runtime.word_list import WordList
@@ -47,13 +49,16 @@ class SegmenterBatches:
         sentence_space: str,
         seed: int,
         corpus_teaches_stops: bool = False,
+        token_teacher: NetworkSegmenter | None = None,
     ) -> None:
+        """A `token_teacher` says where the corpus's tokens end, which is otherwise unknown."""
         self._paragraphs = paragraphs
         self._sentences_so_far = list(accumulate(map(len, paragraphs)))
         self._is_tiny = sum(map(len, chain.from_iterable(paragraphs))) < _TINY_TREEBANK_TOKENS
         self._adds_clitics = not has_clitics(chain.from_iterable(paragraphs))
         self._corpus = corpus
         self._corpus_teaches_stops = corpus_teaches_stops
+        self._token_teacher = token_teacher
         self._abbreviations = abbreviations_in(corpus, words)
         self._config = config
         self._words = words
@@ -112,7 +117,12 @@ class SegmenterBatches:
         ends_here = np.zeros((len(text) + 1, 2), np.float32)
         ends_here[token_ends, 0] = ends_here[sentence_ends, 1] = 1
         is_known = np.ones((len(units.ends), 2), np.float32)
-        is_known[units.ends > treebank_length, 0] = 0
+        if self._token_teacher and length > treebank_length:
+            taught, log_odds = self._token_teacher.log_odds(text[treebank_length:])
+            probabilities = torch.from_numpy(log_odds[:, 0]).sigmoid().numpy()
+            ends_here[treebank_length + taught.ends, 0] = probabilities
+        else:
+            is_known[units.ends > treebank_length, 0] = 0
         for place, is_token in stops:
             ends_here[place, 0] = is_token
             is_known[units.ends == place, 0] = 1

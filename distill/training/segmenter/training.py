@@ -1,13 +1,11 @@
 """Training a segmenter with the one loop, and saving it in int8."""
 
 import shutil
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from distill.base.progress import activity
@@ -30,7 +28,6 @@ from distill.model.onnx.segmenter_graph import read_segmenter, write_segmenter
 from distill.model.segmenter_network import SegmenterNetwork
 from distill.runtime.segmenting.config import SegmenterConfig, SegmenterShape
 from distill.runtime.segmenting.network_segmenter import NetworkSegmenter
-from distill.runtime.segmenting.segmenter import Segmenter
 from distill.runtime.segmenting.tidy_text import tidy
 from distill.runtime.word_list import WordList
 from distill.training.loop import DevMetric, train
@@ -38,6 +35,7 @@ from distill.training.multiwords.rules import learn_multiword_rules
 from distill.training.resume import read_state
 from distill.training.schedule import ParameterGroup, Schedule
 from distill.training.segmenter.batches import SegmenterBatches
+from distill.training.segmenter.dev_scores import DevText, best_threshold
 from distill.training.segmenter.examples import (
     corpus_sentences,
     is_tokenized,
@@ -47,17 +45,19 @@ from distill.training.segmenter.examples import (
 )
 from distill.training.segmenter.objective import SegmenterObjective
 from distill.training.workspace import Workspace
-from distill.ud.samples import count_words, running_text, starts_paragraph
-from distill.ud.scoring import score
-from distill.ud.sentence import Sentence
+from distill.ud.samples import count_words
 
 _TRAINING_FOLDER = "segmenter-training"
+_TOKEN_TEACHER_FOLDER = f"{_TRAINING_FOLDER}/token-teacher"
 # For the table and for the layers: of a new network, and of one that is trained already.
 _RATES, TUNING_RATES = (1e-2, 4e-3), (3e-3, 3e-4)
 # A small treebank has few numbers, hyphens and abbreviations. A new network never learns them, and
 # a start's forgets them if it trains for long: more than so many passes, within these words.
 _SMALL_TREEBANK_WORDS = 10_000
 _TUNING_PASSES, _LEAST_TUNING_WORDS, _MOST_TUNING_WORDS = 15, 30_000, 150_000
+# Up to this size, the tuned start still finds more words than a new network does. But it is larger
+# and slower, and finds fewer sentences, so it only teaches the new one the corpus's tokens.
+_MIDDLING_TREEBANK_WORDS = 100_000
 _WARMUP, _WEIGHT_DECAY = 0.03, 0.1
 # An epoch is so many passes over the treebank and the corpus, within these bounds in words.
 _PASSES, _LEAST_WORDS, _MOST_WORDS = 5, 60_000, 600_000
@@ -67,8 +67,6 @@ _CORPUS_CHARACTERS_A_SECOND = 300_000  # of the segmenter's time, a fifth of whi
 _SHAPE_WITHOUT_SPACES = SegmenterShape(rows=32_768, dilations=(1, 2, 4, 8, 16))
 _CALIBRATION_BATCHES = 16
 _DEV_SENTENCES = 2000
-_THRESHOLDS = np.arange(-4, 4.1, 0.5)
-_SENTENCES_A_THRESHOLD = 3  # that dev must gain for a step of 1 away from even odds
 
 
 def train_segmenter(
@@ -117,68 +115,111 @@ def _train(
         WordList.count([*(sentence.text for sentence in gold), *lines]).save(folder / WORD_LIST)
     words = WordList.load(folder / WORD_LIST)
 
-    trusted = corpus_sentences(lines, gold)
-    torch.manual_seed(seed)
+    trainer = _Trainer(treebank, lines, words, work, seed=seed)
+    if start and has_udpipe_segmenter(start):
+        start = None
+
     # Where spaces do not mark words, a tokenized treebank still has its words to teach.
     lacks_real_text = script.spaces_mark_words and is_tokenized(gold)
-    teaches_little = count_words(gold) < _SMALL_TREEBANK_WORDS or lacks_real_text
-    if start and teaches_little and not has_udpipe_segmenter(start):
-        network = read_segmenter(SegmenterConfig.read(start / SEGMENTER_CONFIG).shape, start)
-        n_words, rates = _tuning_words(treebank), TUNING_RATES
+    n_gold = count_words(gold)
+    is_middling = n_gold < _MIDDLING_TREEBANK_WORDS and script.spaces_mark_words
+    if start and (n_gold < _SMALL_TREEBANK_WORDS or lacks_real_text):
+        graph, config = trainer.tune(start, _TRAINING_FOLDER)
+    elif start and is_middling and trainer.has_corpus:
+        token_teacher = NetworkSegmenter(*trainer.tune(start, _TOKEN_TEACHER_FOLDER), words)
+        graph, config = trainer.train_new(epochs, token_teacher)
     else:
-        shape = SegmenterShape() if script.spaces_mark_words else _SHAPE_WITHOUT_SPACES
-        network = SegmenterNetwork(shape)
-        n_given = count_words(gold) + sum(line.count(" ") + 1 for line in trusted)
-        n_words, rates = epochs * min(max(_PASSES * n_given, _LEAST_WORDS), _MOST_WORDS), _RATES
-    config = SegmenterConfig(
-        shape=network.shape,
-        by_letter=script.by_letter,
-        spaces_in_tokens=script.spaces_in_tokens,
-        # One language's contraction is another's word, as Portuguese "do" is in English.
-        multiwords=learn_multiword_rules(
-            [] if treebank.is_multilingual else gold, words, lines, treebank.dictionary
-        ),
-    )
-    paragraphs = treebank_paragraphs(gold)
-    batches = SegmenterBatches(
-        paragraphs,
-        trusted,
-        config,
-        words,
-        sentence_space=script.sentence_space,
-        seed=seed,
-        corpus_teaches_stops=should_learn_stops_from_corpus(chain.from_iterable(paragraphs)),
-    )
-    schedule = Schedule(n_words, reserve=0, warmup=_WARMUP, weight_decay=_WEIGHT_DECAY)
-    groups = parameter_groups(network, *rates)
-    dev = _DevText(treebank.dev[:_DEV_SENTENCES], script.sentence_space)
+        graph, config = trainer.train_new(epochs)
 
-    def dev_f1() -> float:
-        return dev.sentence_f1(
-            NetworkSegmenter(segmenter_to_onnx(network, "fp32", batches), config, words)
-        )
-
-    objective = SegmenterObjective(
-        network, batches.row_counts(), spaces_mark_words=script.spaces_mark_words
-    )
-    metric = DevMetric("sentence F1", dev_f1) if dev.n_sentences else None
-    n_trained = 0
-    if n_words:
-        # Its time counts from here, or reading the data could use up all of a short budget.
-        training = training_workspace(
-            work.for_side_task(folder, work.clock.budget), _TRAINING_FOLDER
-        )
-        n_trained = train(
-            objective, groups, batches, schedule, training, stage="segmenter", seed=seed, dev=metric
-        )
-
-    graph = segmenter_to_onnx(network, "int8", batches)
-    if dev.n_sentences:
+    if trainer.dev.n_sentences:
         segmenter = NetworkSegmenter(graph, config, words)
-        config.sentence_threshold = _best_threshold(segmenter, config, dev)
+        config.sentence_threshold = best_threshold(segmenter, config, trainer.dev)
     write_bytes(folder / SEGMENTER_GRAPH, graph)
     config.write(folder / SEGMENTER_CONFIG)  # last, since it marks the segmenter as whole
-    return n_trained
+    return trainer.n_trained
+
+
+class _Trainer:
+    """Trains networks on one treebank and corpus. Each comes as its int8 graph and its config."""
+
+    def __init__(
+        self, treebank: Treebank, lines: list[str], words: WordList, work: Workspace, *, seed: int
+    ) -> None:
+        self._treebank, self._words, self._work, self._seed = treebank, words, work, seed
+        self._script = treebank_script(treebank)
+        self._paragraphs = treebank_paragraphs(treebank.train)
+        self._corpus = corpus_sentences(lines, treebank.train)
+        # One language's contraction is another's word, as Portuguese "do" is in English.
+        self._multiwords = learn_multiword_rules(
+            [] if treebank.is_multilingual else treebank.train, words, lines, treebank.dictionary
+        )
+        self.has_corpus = bool(self._corpus)
+        self.dev = DevText(treebank.dev[:_DEV_SENTENCES], self._script.sentence_space)
+        self.n_trained = 0
+
+    def tune(self, start: Path, subfolder: str) -> tuple[bytes, SegmenterConfig]:
+        network = read_segmenter(SegmenterConfig.read(start / SEGMENTER_CONFIG).shape, start)
+        return self._train(network, TUNING_RATES, _tuning_words(self._treebank), subfolder)
+
+    def train_new(
+        self, epochs: int, token_teacher: NetworkSegmenter | None = None
+    ) -> tuple[bytes, SegmenterConfig]:
+        torch.manual_seed(self._seed)
+        shape = SegmenterShape() if self._script.spaces_mark_words else _SHAPE_WITHOUT_SPACES
+        n_given = count_words(self._treebank.train)
+        n_given += sum(line.count(" ") + 1 for line in self._corpus)
+        n_words = epochs * min(max(_PASSES * n_given, _LEAST_WORDS), _MOST_WORDS)
+        return self._train(
+            SegmenterNetwork(shape), _RATES, n_words, _TRAINING_FOLDER, token_teacher
+        )
+
+    def _train(
+        self,
+        network: SegmenterNetwork,
+        rates: tuple[float, float],
+        n_words: int,
+        subfolder: str,
+        token_teacher: NetworkSegmenter | None = None,
+    ) -> tuple[bytes, SegmenterConfig]:
+        script, work = self._script, self._work
+        config = SegmenterConfig(
+            shape=network.shape,
+            by_letter=script.by_letter,
+            spaces_in_tokens=script.spaces_in_tokens,
+            multiwords=self._multiwords,
+        )
+        batches = SegmenterBatches(
+            self._paragraphs,
+            self._corpus,
+            config,
+            self._words,
+            sentence_space=script.sentence_space,
+            seed=self._seed,
+            corpus_teaches_stops=should_learn_stops_from_corpus(chain(*self._paragraphs)),
+            token_teacher=token_teacher,
+        )
+        objective = SegmenterObjective(
+            network, batches.row_counts(), spaces_mark_words=script.spaces_mark_words
+        )
+
+        def dev_f1() -> float:
+            graph = segmenter_to_onnx(network, "fp32", batches)
+            return self.dev.sentence_f1(NetworkSegmenter(graph, config, self._words))
+
+        if n_words:
+            # Its time counts from here, or reading the data could use up all of a short budget.
+            own_time = work.for_side_task(work.folder, work.clock.budget)
+            self.n_trained += train(
+                objective,
+                parameter_groups(network, *rates),
+                batches,
+                Schedule(n_words, reserve=0, warmup=_WARMUP, weight_decay=_WEIGHT_DECAY),
+                training_workspace(own_time, subfolder),
+                stage="segmenter",
+                seed=self._seed,
+                dev=DevMetric("sentence F1", dev_f1) if self.dev.n_sentences else None,
+            )
+        return segmenter_to_onnx(network, "int8", batches), config
 
 
 def _tuning_words(treebank: Treebank) -> int:
@@ -213,48 +254,3 @@ def segmenter_to_onnx(
     write = partial(write_segmenter, network=network)
     samples = (batches.draw(step, 0).inputs._asdict() for step in range(_CALIBRATION_BATCHES))
     return build_graph(write, precision, calibrate(write, samples) if precision == "int8" else [])
-
-
-def segmenting_merit(segmenter: Segmenter, gold: Sequence[Sentence]) -> float:
-    """The F1 of words and of sentences, weighted by about what each costs in LAS."""
-    spelled = [
-        replace(sentence, comments=["# newpar"] if starts_paragraph(sentence) else [])
-        for sentence in gold
-    ]
-    text = running_text(spelled)
-    scores = score(spelled, segmenter.segment(text, max_words=len(text)))
-    return 0.9 * scores["Words"] + 0.1 * scores["Sentences"]
-
-
-class _DevText:
-    """Dev sentences as running text."""
-
-    def __init__(self, sentences: Sequence[Sentence], space: str) -> None:
-        self.n_sentences = len(sentences)
-        self._text = ""
-        ends = []
-        for sentence in sentences:
-            self._text += "\n\n" if starts_paragraph(sentence) else space
-            self._text += tidy(sentence.text) or "_"
-            ends.append(len(self._text))
-        self._spans = _spans(ends)
-
-    def sentence_f1(self, segmenter: NetworkSegmenter) -> float:
-        found = segmenter.find(self._text)
-        spans = _spans(found.ends[found.ends_sentence].tolist())
-        return 200 * len(spans & self._spans) / (len(spans) + len(self._spans))
-
-
-def _spans(ends: Iterable[int]) -> set[tuple[int, int]]:
-    return set(pairwise([0, *ends]))
-
-
-def _best_threshold(segmenter: NetworkSegmenter, config: SegmenterConfig, dev: _DevText) -> float:
-    """Synthetic layouts and a corpus skew how common sentence ends seem, so dev decides."""
-
-    def merit(threshold: float) -> float:
-        config.sentence_threshold = threshold
-        caution = 100 * _SENTENCES_A_THRESHOLD * abs(threshold) / dev.n_sentences
-        return dev.sentence_f1(segmenter) - caution
-
-    return max(_THRESHOLDS.tolist(), key=merit)
