@@ -68,7 +68,7 @@ def carry_over_head(
             continue
         task = {"tree": "deprel", "graph": GRAPH_TASK}.get(name, name)
         layer = layer_names[scorer.label_layer if isinstance(scorer, Biaffine) else scorer.output]
-        weights[f"{layer}.weight"], weights[f"{layer}.bias"] = _rows_by_class(
+        weights[f"{layer}.weight"], weights[f"{layer}.bias"] = rows_by_class(
             old[f"{layer}.weight"],
             old[f"{layer}.bias"],
             list(labels[task]),
@@ -79,7 +79,7 @@ def carry_over_head(
     changed.load_state_dict(weights)
 
 
-def _rows_by_class(
+def rows_by_class(
     weight: Tensor,
     bias: Tensor,
     old: list[str],

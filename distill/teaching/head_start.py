@@ -12,10 +12,12 @@ from distill.formats.finding import find_any_teacher
 from distill.formats.folders import LabelSets, ModelConfig, PretrainedSource, StartRecord
 from distill.formats.older.migrations import with_later_keys
 from distill.model.checkpoint import Checkpoint
-from distill.model.head import Head, Tagger
+from distill.model.encoder import DistanceBias
+from distill.model.head import Head, Tagger, head_logits, word_indices
 from distill.model.network import Network
-from distill.model.reopening import carry_over_head
+from distill.model.reopening import carry_over_head, rows_by_class
 from distill.model.ridge import ridge
+from distill.runtime.enhanced.templates import GRAPH_TASK
 from distill.runtime.labels import with_new_classes
 from distill.runtime.tasks import MAX_CLASSES
 from distill.ud.universal import RELATIONS, UPOS, without_subtype
@@ -105,6 +107,37 @@ def replace_head(network: Network, labels: LabelSets, config: ModelConfig) -> No
     network.head = head.to(old.layer_mix.device)
     if "feats" in labels and "feats" in config.labels:
         _compose_new_bundles(old, labels["feats"], head, config.labels["feats"])
+
+
+@torch.no_grad()
+def copy_tree_scorer(model: Checkpoint, sentences: Sequence[Sequence[str]]) -> None:
+    """Let a new scorer of enhanced graphs begin as that of trees, if the two have the same widths.
+
+    Most edges are tree arcs, which a random scorer takes all of a short training to learn.
+    """
+    labels, head = model.config.labels, model.network.head
+    tree, graph = head.biaffine("tree"), head.biaffine("graph")
+    if graph.widths != tree.widths:
+        return
+    templates = list(labels[GRAPH_TASK])
+    relations = {name: without_subtype(name.rpartition(">")[2]) for name in templates}
+    weights = tree.state_dict()
+    layer = "label_output" if tree.is_diagonal else "label_query"
+    weights[f"{layer}.weight"], weights[f"{layer}.bias"] = rows_by_class(
+        tree.label_layer.weight, tree.label_layer.bias, list(labels["deprel"]), templates, relations
+    )
+    graph.load_state_dict(weights)
+
+    # A tree's scores only rank the heads, where a graph's are above zero for an edge. So zero is
+    # moved to halfway between a word's best head and its second.
+    best_two = []
+    for _, arrays in model.batches([forms for forms in sentences if len(forms) > 1]):
+        batch = model.network.tensors(arrays)
+        arcs = model.network(batch)["arcs"]
+        words = torch.from_numpy(word_indices(arrays.word_counts, arcs.shape[1])).to(arcs.device)
+        best_two.append(head_logits(arcs, batch.word_counts, words).topk(2).values)
+    if best_two:
+        graph.distance_bias.weight -= torch.cat(best_two).mean() / DistanceBias.GAIN
 
 
 @torch.no_grad()

@@ -33,7 +33,13 @@ from distill.runtime.enhanced.templates import (
 from distill.runtime.labels import Annotation, collect_labels
 from distill.runtime.lemmas.lexicon import Lexicon
 from distill.runtime.pieces import PieceSplitter
-from distill.teaching.head_start import NO_START, HeadStart, replace_head, with_borrowed_classes
+from distill.teaching.head_start import (
+    NO_START,
+    HeadStart,
+    copy_tree_scorer,
+    replace_head,
+    with_borrowed_classes,
+)
 from distill.teaching.labeller import word_states
 from distill.teaching.model_labelled import (
     is_unread_language,
@@ -166,6 +172,8 @@ def new_teacher(
         network = start.network
         replace_head(network, plan.start.config.labels, config)
         model = Checkpoint(folder, config, network.eval(), splitter, lexicon)
+        if config.graph and not plan.start.config.graph:
+            copy_tree_scorer(model, plan.sample(_STATISTICS_WORDS))
     else:
         network = Network(config, plan.pretrained.encoder()).to(device)
         model = Checkpoint(folder, config, network, splitter, lexicon)

@@ -13,14 +13,17 @@ from distill.data.helpers import load_helpers, with_helpers
 from distill.data.learned import LearnedSentences
 from distill.data.stored_splits import read_split
 from distill.data.treebank import load_treebank
-from distill.formats.folders import read_config
+from distill.formats.folders import GraphSettings, read_config
 from distill.model.checkpoint import Checkpoint
 from distill.model.head import Head
+from distill.runtime.enhanced.priors import count_priors
+from distill.runtime.enhanced.templates import GRAPH_TASK, collect_templates, template_graph
 from distill.runtime.segmenting.config import SegmenterConfig, SegmenterShape
 from distill.runtime.segmenting.segmenter import Segmenter
 from distill.teaching import model_labelled
-from distill.teaching.head_start import replace_head, with_borrowed_classes
+from distill.teaching.head_start import copy_tree_scorer, replace_head, with_borrowed_classes
 from distill.teaching.passes import words_a_pass
+from distill.training.finishing import scores_by_method
 from distill.training.segmenter.training import train_segmenter
 from distill.training.streams import mixed_chunks
 from distill.training.targets import Example
@@ -128,6 +131,29 @@ def test_a_new_head_gives_the_starts_parses(many, dev_sentences):
     }
     replace_head(model.network, labels, model.config)
     assert analyses(model) == before
+
+
+def test_a_new_graph_scorer_begins_with_the_starts_trees(many, dev_sentences):
+    model = Checkpoint.load(many)
+    config, labels = model.config, dict(model.config.labels)
+    graphs = list(map(template_graph, dev_sentences))
+    config.labels[GRAPH_TASK] = collect_templates(graphs)
+    config.graph = GraphSettings(
+        acyclic=False,
+        tree_templates={},
+        priors=count_priors(dev_sentences, graphs, labels["deprel"]),
+    )
+    widths = {
+        "graph_arc_width": config.head.arc_width,
+        "graph_label_width": config.head.label_width,
+    }
+    config.head = config.head.model_copy(update=widths)
+    replace_head(model.network, labels, config)
+    model.network.eval()
+    at_random = scores_by_method(model, dev_sentences)["graph"]["EULAS"]
+    copy_tree_scorer(model, [sentence.forms for sentence in dev_sentences])
+    copied = scores_by_method(model, dev_sentences)
+    assert at_random < 0.5 * copied["tree"]["EULAS"] < 0.6 * copied["graph"]["EULAS"]
 
 
 @torch.no_grad()

@@ -13,7 +13,8 @@ logger = logging.getLogger(__name__)
 
 # Recipe keys that format 1 lacks, with the values that all its models had.
 FORMAT_1_VALUES = {"label_scorer": "biaffine"}
-# The defaults of a student's recipe in formats 1 and 2, where they differ from today's.
+# The defaults of recipes in formats 1 and 2, where they differ from today's.
+_FORMAT_2_TEACHER = {"graph_arc_width": 128, "graph_label_width": 32}
 _FORMAT_2_STUDENT = {
     "hidden": 384,
     "attention": 0,
@@ -30,8 +31,9 @@ _FORMAT_2_STUDENT = {
 
 def defaults_of_format(version: object, defaults: Mapping[str, Any]) -> dict[str, Any]:
     """What a recipe file of this format takes for the keys that it leaves out."""
-    is_older_student = version in (1, 2) and "hidden" in defaults
-    return {**defaults, **(_FORMAT_2_STUDENT if is_older_student else {})}
+    if version not in (1, 2):
+        return dict(defaults)
+    return {**defaults, **(_FORMAT_2_STUDENT if "hidden" in defaults else _FORMAT_2_TEACHER)}
 
 
 def with_later_keys(recipe: Mapping[str, Any]) -> dict[str, Any]:
