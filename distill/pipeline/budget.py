@@ -24,6 +24,9 @@ _RUN_TIMING_SHARE = 0.005  # of the budget, to time the teacher for the report
 _SEGMENTER_SHARE = 0.06
 _UNSPACED_SEGMENTER_SHARE = 0.2  # where spaces do not mark words, it has the words to learn
 _LEAST_SEGMENTER_SECONDS = 6
+# The most that a run's teacher pays for being scored, or a large test set would leave it untrained.
+# The later stages pay the rest.
+RUN_SCORING_SHARE = 0.2
 NEW_WORDS_SHARE = 0.08  # without a corpus, for its encoder to propose words
 
 ADAPT_SEGMENTER_SHARE = 0.1

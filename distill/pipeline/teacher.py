@@ -1,5 +1,6 @@
 """Fine-tuning a pretrained encoder on a treebank."""
 
+import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -17,7 +18,7 @@ from distill.data.variations.sentences import NEW_WORDS
 from distill.formats.folders import CONFIG, WORD_LIST, read_config, segmenter_files
 from distill.formats.recipes import Settings, TeacherRecipe
 from distill.model.devices import choose_device
-from distill.pipeline.budget import NEW_WORDS_SHARE, segmenter_seconds
+from distill.pipeline.budget import NEW_WORDS_SHARE, RUN_SCORING_SHARE, segmenter_seconds
 from distill.pipeline.generations import train_generation
 from distill.pipeline.job import Job, open_job
 from distill.pipeline.own_files import keep_copies
@@ -184,6 +185,7 @@ def train_teacher_generation(
             device=device,
             command=command,
             stop_after_epochs=stop_after_epochs,
+            most_reserve=RUN_SCORING_SHARE * job.clock.budget if job.parent else math.inf,
         )
 
     train_generation(job, train, plan.treebank, device)

@@ -52,10 +52,12 @@ def train_teacher(
     device: torch.device,
     command: str,
     stop_after_epochs: bool,
+    most_reserve: float,
 ) -> None:
     """Train a teacher into a folder that has its segmenter already.
 
-    It starts from the `source` teacher, or else from the plan's start or encoder.
+    It starts from the `source` teacher, or else from the plan's start or encoder. At most
+    `most_reserve` seconds of its budget are kept for scoring it, even if that takes longer.
     """
     treebank, folder = plan.treebank, work.folder
     torch.manual_seed(plan.seed)
@@ -75,7 +77,14 @@ def train_teacher(
     n_trained = 0
     if words_a_pass(treebank):
         chunks = teacher_chunks(treebank, annotations, model)
-        n_trained = _fine_tune(model, chunks, plan, work, stop_after_epochs=stop_after_epochs)
+        n_trained = _fine_tune(
+            model,
+            chunks,
+            plan,
+            work,
+            stop_after_epochs=stop_after_epochs,
+            most_reserve=most_reserve,
+        )
     if not work.ranks.is_leader:
         return
     if treebank.model_labelled:
@@ -93,6 +102,7 @@ def _fine_tune(
     work: Workspace,
     *,
     stop_after_epochs: bool,
+    most_reserve: float,
 ) -> int:
     """Returns the words that it trained on."""
     recipe, device = plan.recipe, model.network.device
@@ -119,7 +129,9 @@ def _fine_tune(
     )
     schedule = Schedule(
         words=words,
-        reserve=_finishing_seconds(plan, device, is_compared=is_later_generation),
+        reserve=min(
+            most_reserve, _finishing_seconds(plan, device, is_compared=is_later_generation)
+        ),
         warmup=recipe.warmup,
         weight_decay=recipe.weight_decay,
         decay=recipe.decay,

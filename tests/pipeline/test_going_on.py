@@ -16,6 +16,7 @@ from distill.formats.folders import read_config, verify_files
 from distill.model.network import Network
 from distill.pipeline import generations
 from distill.pipeline.record import JobRecord
+from distill.teaching import teacher_training
 from distill.teaching.label_cache import Index
 from distill.training import finishing, loop
 from distill.training.resume import read_state
@@ -164,6 +165,18 @@ def test_the_time_counts_from_zero_once_and_the_teacher_stays_as_it_is_meanwhile
         assert JobRecord.read(out / "job.json").seconds == trainings.total() > 0
     assert capsys.readouterr().err.count("counts from zero") == 1
     assert contents(out / "teacher") | {"job.json": b""} == before | {"job.json": b""}
+
+
+@pytest.mark.slow
+def test_a_large_test_set_leaves_the_teacher_most_of_its_time(
+    run, trainings, new_is_better, monkeypatch
+):
+    monkeypatch.setattr(teacher_training, "_finishing_seconds", lambda *_, **__: 3600)
+    interrupt(monkeypatch, lambda: "student" in trainings)
+    with pytest.raises(KeyboardInterrupt):
+        run(time_budget="25m")
+    seconds = trainings["segmenter"] + trainings["teacher"]
+    assert seconds == pytest.approx(0.8 * 630, abs=STEP_SECONDS)
 
 
 def test_a_teacher_that_has_had_its_epochs_is_left_alone(run, out, trainings, monkeypatch):
