@@ -1,6 +1,6 @@
 """Train a segmenter on one core, and score it on running text with the official scorer.
 
-python benchmarks/segmenter.py TREEBANK [--corpus C]... --work DIR [--split dev]
+python benchmarks/segmenter.py TREEBANK [--corpus C]... --work DIR [--split dev] [--start multi]
 
 Sentences are joined as in UD's own text files. In a script without any spaces, such as Japanese,
 nothing stands between them, not even at the start of a document.
@@ -11,9 +11,11 @@ from pathlib import Path
 
 from measuring import argument_parser, official_scores, save_result
 
+from distill.base.clock import Clock, parse_duration
 from distill.base.files import folder_size_mib
 from distill.data.corpus import Corpus
 from distill.data.treebank import load_treebank
+from distill.formats.finding import find_any_teacher
 from distill.formats.recipes import TeacherRecipe
 from distill.runtime.segmenting.segmenter import Segmenter
 from distill.training.segmenter.examples import script_of
@@ -29,14 +31,18 @@ def main() -> None:
     options.add_argument("--work", type=Path, required=True, help="a new folder for the segmenter")
     options.add_argument("--split", choices=["dev", "test"], default="test")
     options.add_argument("--epochs", type=int, default=TeacherRecipe.load().segmenter_epochs)
+    options.add_argument("--start", help="a teacher with a segmenter to learn from, such as multi")
+    options.add_argument("--time-budget", help="of the segmenter alone")
     given = options.parse_args()
     if given.work.exists():
         options.error(f"{given.work} exists, so its training could not be timed")
 
     treebank, corpus = load_treebank([given.treebank]), Corpus(given.corpus, 0, None)
-    start = time.process_time()
-    train_segmenter(treebank, corpus, Workspace(given.work), epochs=given.epochs, seed=0)
-    seconds = time.process_time() - start
+    start = find_any_teacher(given.start)[0] if given.start else None
+    work = Workspace(given.work, Clock(parse_duration(given.time_budget)))
+    began = time.process_time()
+    train_segmenter(treebank, corpus, work, epochs=given.epochs, seed=0, start=start)
+    seconds = time.process_time() - began
 
     gold = getattr(treebank, given.split)
     text = running_text(gold)
@@ -49,11 +55,13 @@ def main() -> None:
     figures = {
         "split": given.split,
         "corpora": corpus.names,
+        "time_budget": given.time_budget,
         **{name: scores[name] for name in ("Words", "Sentences")},
         "training_cpu_seconds": round(seconds),
         "size_mib": round(folder_size_mib(given.work), 2),
     }
-    save_result(f"segmenter-{treebank.name}", figures, save=given.save)
+    name = f"segmenter-{treebank.name}" + (f"-from-{start.name}" if start else "")
+    save_result(name, figures, save=given.save)
 
 
 if __name__ == "__main__":
