@@ -164,6 +164,7 @@ def _has_same_word_list(first: Path, second: Path) -> bool:
     return checksum(first / WORD_LIST) == checksum(second / WORD_LIST)
 
 
+@activity("teacher: learning the lemmas")
 def _learn_lexicon(treebank: Treebank, segmenter: Path) -> Lexicon:
     lexicon = Lexicon.learn(treebank.train, WordList.of_model(segmenter))
     return with_dictionary(lexicon, treebank.dictionary) if treebank.dictionary else lexicon
