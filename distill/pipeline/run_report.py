@@ -130,6 +130,7 @@ class _FinishedRun:
     def outcome(self, seconds: float, las_margin: float | None) -> Outcome:
         teacher, student = self.teacher, self.student
         teaching, labelling = self.records[TEACHER], self.records[LABELS]
+        has_head_start = student.teacher_start is not None
         speed = None
         if teacher and teacher.dev_curve and teacher.dev_curve[-1].seconds:
             speed = teacher.dev_curve[-1].words / teacher.dev_curve[-1].seconds
@@ -140,11 +141,12 @@ class _FinishedRun:
             seconds=seconds,
             treebank_words=(teacher or student).treebank.words_a_pass,
             teacher_is_own=self.teacher_is_own,
+            teacher_had_head_start=has_head_start,
             teacher_was_cut_short=teacher is not None and was_cut_short(self.folders[TEACHER]),
             teacher_words=teacher.trained_words if teacher else None,
             teacher_epochs=teacher.recipe["epochs"] if teacher else 0,
             teacher_seconds=max(teaching.seconds, teaching.budget or 0) if teaching else 0,
-            teacher_share=run_teacher_share(has_head_start=student.teacher_start is not None),
+            teacher_share=run_teacher_share(has_head_start=has_head_start),
             teacher_words_per_s=speed,
             text_words=student.cached_words if student.corpora else 0,
             text_ran_out=not (student.corpora and labelling_timed_out),

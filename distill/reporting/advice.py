@@ -18,6 +18,7 @@ class Outcome:
     seconds: float  # its budget, or the time that it took if that is more
     treebank_words: int
     teacher_is_own: bool  # trained by the run, and so able to go on in it
+    teacher_had_head_start: bool
     teacher_was_cut_short: bool
     teacher_words: int | None
     teacher_epochs: float  # its recipe's
@@ -45,7 +46,8 @@ def advise(outcome: Outcome) -> Advice:
     passes = (outcome.teacher_words or 0) / outcome.treebank_words
     if outcome.teacher_was_cut_short and passes < _FEWEST_PASSES:
         advice = _time_for_the_teacher(outcome, min(_FEWEST_PASSES, outcome.teacher_epochs))
-        return replace(advice, is_unfinished=True)
+        # With a head start, even a part of a pass gives a usable parser.
+        return replace(advice, is_unfinished=not outcome.teacher_had_head_start)
     if outcome.gap > max(_NOTABLE_GAP, outcome.gap_margin):
         return _for_the_student(outcome)
     if outcome.teacher_was_cut_short:

@@ -14,6 +14,7 @@ FIVE_MINUTES = Outcome(
     seconds=300,
     treebank_words=186_000,
     teacher_is_own=True,
+    teacher_had_head_start=False,
     teacher_was_cut_short=True,
     teacher_words=13_000,
     teacher_epochs=10,
@@ -35,6 +36,11 @@ def test_a_teacher_that_saw_little_gets_the_time_for_three_passes():
     assert "only 7% of the treebank" in advice.text and advice.time_budget in advice.text
     granted = FIVE_MINUTES.teacher_share * parse_duration(advice.time_budget)
     assert 3 * 186_000 < 400 * (granted - 126) < 5 * 186_000
+
+
+def test_a_short_run_with_a_head_start_is_not_called_unfinished():
+    advice = advise(replace(FIVE_MINUTES, teacher_had_head_start=True))
+    assert advice == replace(advise(FIVE_MINUTES), is_unfinished=False)
 
 
 @pytest.mark.parametrize(
