@@ -48,8 +48,9 @@ def opencorpora(language: str) -> Entries:
     from pymorphy3 import MorphAnalyzer
 
     for form, _, lemma, _, _ in MorphAnalyzer(lang=language).dictionary.iter_known_words():
-        # Russian is mostly written without the dots of ё, which the dictionary always has.
-        yield lemma.replace("ё", "е"), form.replace("ё", "е")
+        # The dictionary always has the dots of ё. Text often lacks them, and GSD's lemmas do.
+        for spelling in dict.fromkeys([form.replace("ё", "е"), form]):
+            yield lemma.replace("ё", "е"), spelling
 
 
 SOURCES = {
