@@ -9,7 +9,7 @@ from distill.reporting.model_card import model_card
 from tests.conftest import ROOT
 
 MOST_MIB = {"en": 12, "en-tiny": 5, "nl": 12, "nl-tiny": 5, "de": 12, "de-tiny": 5}
-MOST_MIB |= dict.fromkeys(["fr", "sv", "es", "it", "pt", "fi"], 7)
+MOST_MIB |= dict.fromkeys(["fr", "sv", "es", "it", "pt", "fi", "ru"], 7)
 
 
 def test_the_released_parsers_are_small_and_have_their_cards():
@@ -96,6 +96,7 @@ def test_the_german_parsers_parse_german(name):
         ("it", "Ci vediamo al mare.", "ci/expl vedere/root a/case il/det mare/obl"),
         ("pt", "Liga-me no sábado.", "ligar/root eu/obj em/case o/det sábado/obl"),
         ("fi", "Sano, ettet tule.", "sanoa/root ,/punct että/mark ei/aux tulla/ccomp"),
+        ("ru", "Ребёнок пьёт на кухне.", "ребенок/nsubj пить/root на/case кухня/obl"),
     ],
 )
 def test_a_parser_gives_the_lemmas_and_relations_of_an_everyday_sentence(name, text, expected):
