@@ -137,7 +137,7 @@ def copy_tree_scorer(model: Checkpoint, sentences: Sequence[Sequence[str]]) -> N
         words = torch.from_numpy(word_indices(arrays.word_counts, arcs.shape[1])).to(arcs.device)
         best_two.append(head_logits(arcs, batch.word_counts, words).topk(2).values)
     if best_two:
-        graph.distance_bias.weight -= torch.cat(best_two).mean() / DistanceBias.GAIN
+        graph.distance_bias.weight.sub_(torch.cat(best_two).mean() / DistanceBias.GAIN)
 
 
 @torch.no_grad()
