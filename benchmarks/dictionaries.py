@@ -48,7 +48,7 @@ def opencorpora(language: str) -> Entries:
     from pymorphy3 import MorphAnalyzer
 
     for form, _, lemma, _, _ in MorphAnalyzer(lang=language).dictionary.iter_known_words():
-        # The dictionary always has the dots of ё. Text often lacks them, and GSD's lemmas do.
+        # The dictionary always has the dots of ё. Text often lacks them, as GSD's lemmas do.
         for spelling in dict.fromkeys([form.replace("ё", "е"), form]):
             yield lemma.replace("ё", "е"), spelling
 

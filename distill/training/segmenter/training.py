@@ -86,7 +86,7 @@ def train_segmenter(
     n_trained = 0
     if not (work.folder / segmenter_files(work.folder)[-1]).exists():
         with using_threads(1):
-            n_trained = _train(treebank, corpus, work, start, epochs=epochs, seed=seed)
+            n_trained = _train_and_save(treebank, corpus, work, start, epochs=epochs, seed=seed)
     shutil.rmtree(work.folder / _TRAINING_FOLDER, ignore_errors=True)
     return n_trained
 
@@ -99,7 +99,7 @@ def training_workspace(work: Workspace, name: str) -> Workspace:
     return training
 
 
-def _train(
+def _train_and_save(
     treebank: Treebank,
     corpus: Corpus,
     work: Workspace,
@@ -108,7 +108,7 @@ def _train(
     epochs: int,
     seed: int,
 ) -> int:
-    folder, gold, script = work.folder, treebank.train, treebank_script(treebank)
+    folder, gold = work.folder, treebank.train
     n_characters = min(_MOST_CORPUS_CHARACTERS, _CORPUS_CHARACTERS_A_SECOND * work.clock.budget)
     lines = _corpus_lines(corpus, HeldOut.of(treebank=treebank), n_characters)
     if not (folder / WORD_LIST).exists():  # a resumed run keeps the list that it has learned from
@@ -120,9 +120,9 @@ def _train(
         start = None
 
     # Where spaces do not mark words, a tokenized treebank still has its words to teach.
-    lacks_real_text = script.spaces_mark_words and is_tokenized(gold)
+    lacks_real_text = trainer.script.spaces_mark_words and is_tokenized(gold)
     n_gold = count_words(gold)
-    is_middling = n_gold < _MIDDLING_TREEBANK_WORDS and script.spaces_mark_words
+    is_middling = n_gold < _MIDDLING_TREEBANK_WORDS and trainer.script.spaces_mark_words
     if start and (n_gold < _SMALL_TREEBANK_WORDS or lacks_real_text):
         graph, config = trainer.tune(start, _TRAINING_FOLDER)
     elif start and is_middling and trainer.has_corpus:
@@ -146,7 +146,7 @@ class _Trainer:
         self, treebank: Treebank, lines: list[str], words: WordList, work: Workspace, *, seed: int
     ) -> None:
         self._treebank, self._words, self._work, self._seed = treebank, words, work, seed
-        self._script = treebank_script(treebank)
+        self.script = treebank_script(treebank)
         self._paragraphs = treebank_paragraphs(treebank.train)
         self._corpus = corpus_sentences(lines, treebank.train)
         # One language's contraction is another's word, as Portuguese "do" is in English.
@@ -154,7 +154,7 @@ class _Trainer:
             [] if treebank.is_multilingual else treebank.train, words, lines, treebank.dictionary
         )
         self.has_corpus = bool(self._corpus)
-        self.dev = DevText(treebank.dev[:_DEV_SENTENCES], self._script.sentence_space)
+        self.dev = DevText(treebank.dev[:_DEV_SENTENCES], self.script.sentence_space)
         self.n_trained = 0
 
     def tune(self, start: Path, subfolder: str) -> tuple[bytes, SegmenterConfig]:
@@ -165,7 +165,7 @@ class _Trainer:
         self, epochs: int, token_teacher: NetworkSegmenter | None = None
     ) -> tuple[bytes, SegmenterConfig]:
         torch.manual_seed(self._seed)
-        shape = SegmenterShape() if self._script.spaces_mark_words else _SHAPE_WITHOUT_SPACES
+        shape = SegmenterShape() if self.script.spaces_mark_words else _SHAPE_WITHOUT_SPACES
         n_given = count_words(self._treebank.train)
         n_given += sum(line.count(" ") + 1 for line in self._corpus)
         n_words = epochs * min(max(_PASSES * n_given, _LEAST_WORDS), _MOST_WORDS)
@@ -181,7 +181,7 @@ class _Trainer:
         subfolder: str,
         token_teacher: NetworkSegmenter | None = None,
     ) -> tuple[bytes, SegmenterConfig]:
-        script, work = self._script, self._work
+        script, work = self.script, self._work
         config = SegmenterConfig(
             shape=network.shape,
             by_letter=script.by_letter,
