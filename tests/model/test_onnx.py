@@ -11,6 +11,8 @@ from distill.model.onnx.stored_weights import read_network
 from distill.model.torch_backend import TorchBackend
 from distill.runtime.onnx_backend import OnnxBackend
 
+CHOSEN_FROM = {task: f"{task}_logits" for task in CHOSEN_TASKS} | {"heads": "arcs"}
+
 
 @pytest.fixture(scope="module")
 def student(tiny_run):
@@ -51,8 +53,11 @@ def assert_same_scores(network, precision, samples, tolerance):
         expected, found = TorchBackend(network).score(batch), backend.score(batch)
         assert found.keys() == expected.keys()
         words = places_of_words(batch)
-        for name in (*CHOSEN_TASKS, "heads"):
-            assert (found[name][words] == expected[name][words]).mean() > 1 - tolerance / 4, name
+        # Rounding may break a near tie either way, so a choice need only be as good as the best.
+        for name, source in CHOSEN_FROM.items():
+            options = expected[source][words]
+            chosen = options[np.arange(len(options)), found[name][words]]
+            np.testing.assert_allclose(chosen, options.max(axis=1), atol=tolerance, err_msg=name)
         found = numbers(found, batch)
         for name, values in numbers(expected, batch).items():
             np.testing.assert_allclose(found[name], values, atol=tolerance, err_msg=name)
