@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from heapq import heappop, heappush
 from itertools import islice
 from pathlib import Path
 
@@ -31,6 +32,7 @@ SHUFFLED_CHARACTERS = 30_000_000
 REMEMBERED_LINES = 1_000_000
 FINGERPRINTED_BYTES = 64 * 2**20
 
+_LONG_LINE = 150  # characters; a paragraph has no advantage over a long sentence
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -93,19 +95,19 @@ def _without_repeats(lines: Iterable[str]) -> Iterator[str]:
             recent, older = set(), recent
 
 
-def _shuffled(lines: Iterable[str], rng: random.Random) -> Iterator[str]:
-    buffer: list[str] = []
-    n_characters = 0
+def _shuffled(lines: Iterable[str], rng: random.Random, *, favour_long: bool) -> Iterator[str]:
+    """Each line waits for a random time. The greater its weight, the shorter that tends to be."""
+    waiting: list[tuple[float, str]] = []
+    now, n_characters = 0.0, 0
     for line in lines:
-        buffer.append(line)
+        weight = min(len(line), _LONG_LINE) ** 3 if favour_long else 1
+        heappush(waiting, (now + rng.expovariate(weight), line))
         n_characters += len(line)
-        while len(buffer) > SHUFFLED_LINES or n_characters > SHUFFLED_CHARACTERS:
-            index = rng.randrange(len(buffer))
-            buffer[index], buffer[-1] = buffer[-1], buffer[index]
-            n_characters -= len(buffer[-1])
-            yield buffer.pop()
-    rng.shuffle(buffer)
-    yield from buffer
+        while len(waiting) > SHUFFLED_LINES or n_characters > SHUFFLED_CHARACTERS:
+            now, due = heappop(waiting)
+            n_characters -= len(due)
+            yield due
+    yield from (line for _, line in sorted(waiting))
 
 
 def corpus_fingerprints(sources: Sequence[str | Path]) -> list[str]:
@@ -140,16 +142,20 @@ class Corpus:
     def names(self) -> list[str]:
         return list(map(short_name, self.sources))
 
-    def lines(self, held_out: HeldOut | None = None) -> Iterator[str]:
+    def lines(self, held_out: HeldOut | None = None, *, favour_long: bool = False) -> Iterator[str]:
         """Stream non-empty lines in NFC, always in one order. A hard-wrapped paragraph is one line.
 
         Whatever learns from the lines must give `held_out`, which takes out those that hold part
         of a wrapped dev or test sentence, and must still `mark` or `mask` the others.
+
+        With `favour_long`, long lines tend to come first. A short run reads only the start, and
+        learns more from a long sentence than from as many words in short ones.
         """
         streams = [self._source_lines(source) for source in self.sources]
         if held_out is not None:
             streams = list(map(held_out.without_wrapped, streams))
-        return _shuffled(_without_repeats(_interleaved(streams)), random.Random(self.seed))
+        lines = _without_repeats(_interleaved(streams))
+        return _shuffled(lines, random.Random(self.seed), favour_long=favour_long)
 
     def _source_lines(self, source: str | Path) -> Iterator[str]:
         if is_on_hub(source):

@@ -70,7 +70,8 @@ def label_corpus(
     labeller = Labeller(model)
     n_done = sum(shard.n_words for shard in cache.index.shards)
     labeller.prepare(train, n_words=expected - n_done, seconds=clock.left)
-    own_lines = (line for line in corpus.lines(held_out) if ranks.owns(text_hash(line)))
+    lines = corpus.lines(held_out, favour_long=True)
+    own_lines = (line for line in lines if ranks.owns(text_hash(line)))
     fill_cache(
         cache,
         labeller,

@@ -1,5 +1,6 @@
 import gzip
 import itertools
+from collections import Counter
 
 import pyarrow.parquet
 import pytest
@@ -63,6 +64,24 @@ def test_the_stream_is_seeded_mixed_and_complete(tmp_path, monkeypatch):
     assert {line[0] for line in lines[:20]} == {"a", "b"}
     assert lines == list(read_corpus(sources, seed=1))
     assert lines != list(read_corpus(sources, seed=2))
+
+
+@pytest.mark.parametrize("n_buffered", [600, 100_000])
+def test_long_sentences_can_come_first_but_paragraphs_no_sooner(tmp_path, monkeypatch, n_buffered):
+    monkeypatch.setattr(corpus, "SHUFFLED_LINES", n_buffered)
+    lengths = {"short": 5, "long": 30, "paragraph": 300}
+    lines = [f"{kind} {n}{' word' * lengths[kind]}." for n in range(300) for kind in lengths]
+    text = Corpus([save(tmp_path / "a", "\n".join(lines))], 0, None)
+
+    def first_kinds(**options):
+        ordered = list(text.lines(**options))
+        assert sorted(ordered) == sorted(lines)
+        return Counter(line.split()[0] for line in ordered[:300])
+
+    assert first_kinds() == pytest.approx(dict.fromkeys(lengths, 100), abs=25)
+    favoured = first_kinds(favour_long=True)
+    assert favoured["short"] < 15
+    assert favoured["long"] == pytest.approx(favoured["paragraph"], abs=40)
 
 
 def test_reading_is_lazy_and_memory_is_bounded(tmp_path, monkeypatch):
