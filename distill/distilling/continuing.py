@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import torch
-from torch.nn import functional
 
 from distill.data.language import is_other_language_than_model, texts_of
 from distill.data.student_lexicon import student_lexicon
@@ -17,24 +16,19 @@ from distill.formats.recipes import LEARNING_RATES, StudentRecipe
 from distill.formats.starts import Start
 from distill.model.checkpoint import Checkpoint, copy_segmenter
 from distill.model.reopening import reopen, with_classes
-from distill.model.ridge import ridge
 from distill.model.sizes import Dimensions
 from distill.runtime.enhanced.templates import GRAPH_TASK
 from distill.runtime.labels import with_new_classes
 from distill.runtime.segmenting.segmenter import Segmenter
-from distill.teaching.labeller import word_states
 from distill.training.estimates import training_cost
 from distill.training.finishing import is_worse_on_dev, treebank_record
-from distill.training.loss import LayerLoss, layers_at_thirds
 from distill.training.segmenter.dev_scores import segmenting_merit
-from distill.training.targets import STATE_SCALE, Example
 from distill.training.workspace import Workspace
 from distill.ud.sentence import Sentence
 
 logger = logging.getLogger(__name__)
 
 _SEGMENTED_SENTENCES = 2000  # of dev, to choose between two segmenters
-_FITTED_WORDS = 8000
 _LEAST_RATE_SHARE = 0.1
 _ASSUMED_WORDS = 3e6  # for a start that does not record how long it trained
 _WARMUP_STEPS, _MOST_WARMUP = 300, 0.3
@@ -167,27 +161,6 @@ def fine_tuning_recipe(
     changes["warmup"] = max(recipe.warmup, warmup)
     changes = {key: value for key, value in changes.items() if key in adjustable}
     return recipe.model_copy(update=changes)
-
-
-@torch.no_grad()
-def fit_layer_loss(layer_loss: LayerLoss, model: Checkpoint, taught: Sequence[Example]) -> None:
-    """Fit its projections to a trained student, so that they ask no sudden change of it."""
-    sample, n_words = [], 0
-    for example in taught:
-        if example.states is not None and n_words < _FITTED_WORDS:
-            sample.append(example)
-            n_words += len(example.forms)
-    if not sample:
-        return
-    sentences = [example.forms for example in sample]
-    order = [index for group, _ in model.batches(sentences) for index in group]
-    wanted = STATE_SCALE * torch.cat([torch.tensor(sample[index].states) for index in order])
-    by_layer = word_states(model, sentences).cpu()
-    for number, depth in enumerate(layers_at_thirds(len(by_layer))):
-        states = functional.layer_norm(by_layer[depth], by_layer.shape[-1:])
-        # A projection has no bias. With each row negated as well, the fit has none either.
-        weight, _ = ridge(*(torch.cat([rows, -rows]) for rows in (states, wanted[:, number])))
-        layer_loss.projections[number] = weight
 
 
 def return_to_start_if_better(model: Checkpoint, start: Start, treebank: Treebank) -> bool:

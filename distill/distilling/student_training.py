@@ -14,7 +14,6 @@ from distill.data.variations.sentences import NewWords
 from distill.distilling.continuing import (
     dropped_share,
     fine_tuning_recipe,
-    fit_layer_loss,
     return_to_start_if_better,
 )
 from distill.distilling.curriculum import (
@@ -25,6 +24,7 @@ from distill.distilling.curriculum import (
     treebank_share,
     with_teacher,
 )
+from distill.distilling.layer_projections import fit_layer_loss
 from distill.distilling.recombining import Recombiner
 from distill.distilling.student_data import StudentData
 from distill.distilling.student_start import StudentBuilder
@@ -175,16 +175,15 @@ def teach(
     config, device = model.config, model.network.device
     if data.treebank.model_labelled:  # it would go over a few sentences hundreds of times
         recipe = recipe.model_copy(update={"gold_finetune": 0})
-    is_fine_tuning = bool(config.earlier_rounds)
-    if is_fine_tuning:
+    if config.earlier_rounds:
         recipe = fine_tuning_recipe(
             recipe, config, work, device, n_words=words, adjustable=adjustable, dropped=dropped
         )
     recipe = fit_to_device(
         recipe, config.encoder, work, device, n_words=words, adjustable=adjustable
     )
-    n_earlier = model.config.trained_words or 0
-    seed += n_earlier  # or a trained student would begin with the very batches that it has seen
+    # A trained student must not begin with the very batches that it has seen.
+    seed += config.trained_words or 0
     stream = partial(
         BatchStream, batcher=model.batcher, batch_pieces=recipe.batch_pieces, seed=seed
     )
@@ -214,7 +213,7 @@ def teach(
         streams, taught, recipe, student=model, treebank_share=share, seed=seed
     )
     objective = _objective(recipe, model, state_width)
-    if (is_fine_tuning or n_earlier) and objective.layer_loss:
+    if objective.layer_loss:
         fit_layer_loss(objective.layer_loss, model, taught)
     return train(
         objective,

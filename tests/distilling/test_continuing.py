@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import distill
-from distill.distilling.continuing import fine_tuning_recipe, fit_layer_loss
+from distill.distilling.continuing import fine_tuning_recipe
 from distill.formats.finding import find_model
 from distill.formats.folders import read_config
 from distill.formats.recipes import StudentRecipe
@@ -16,9 +16,7 @@ from distill.model.checkpoint import Checkpoint
 from distill.model.network import Network
 from distill.model.reopening import reopen, with_classes
 from distill.reporting.model_card import model_card
-from distill.teaching.labeller import Labeller
 from distill.training.gpu_batches import unstated_keys
-from distill.training.loss import LayerLoss, Objective
 from distill.training.workspace import Workspace
 from tests import tiny
 
@@ -56,22 +54,6 @@ def test_new_and_reordered_classes_leave_a_parsers_answers(dev_sentences, label_
     network = with_classes(model.network, model.config.labels, config, {"upos": {"new": "NOUN"}})
     changed = replace(model, config=config, network=network)
     assert columns(changed, dev_sentences) == columns(model, dev_sentences)
-
-
-def test_fitted_projections_explain_much_of_the_teachers_states(tiny_run, dev_sentences):
-    model, labeller = reopen(tiny_run / "parser"), Labeller(Checkpoint.load(tiny_run / "teacher"))
-    taught = labeller.label([sentence.forms for sentence in dev_sentences])
-    layer_loss = LayerLoss(model.config.encoder.hidden, labeller.state_width, weight=1)
-
-    def loss(layers):
-        objective = Objective(
-            model.network, model.batcher, smoothing=0, piece_dropout=0, layer_loss=layers
-        )
-        return objective(objective.collate(taught)).item()
-
-    at_zero = loss(layer_loss) - loss(None)
-    fit_layer_loss(layer_loss, model, taught)
-    assert loss(layer_loss) - loss(None) < 0.6 * at_zero
 
 
 def test_a_short_run_gets_lower_rates_but_for_those_stated(tmp_path):
