@@ -7,6 +7,8 @@ python benchmarks/iwpt.py table [--plot FILE]
 import argparse
 import json
 import sys
+from itertools import cycle
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, get_args
 
@@ -106,10 +108,12 @@ def _plot(rows: list[Row], path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
-    for row in rows:
+    by_size = sorted(rows, key=itemgetter("training_words"))
+    sides = cycle([(6, "left"), (-6, "right")])  # or the names of close neighbours would overlap
+    for row, (shift, alignment) in zip(by_size, sides, strict=False):
         place = row["training_words"], row["lead"]
         axes.plot(*place, marker="o", color=STRONG)
-        axes.annotate(row["language"], place, (6, -3), textcoords="offset points")
+        axes.annotate(row["language"], place, (shift, -3), textcoords="offset points", ha=alignment)
     axes.set_xscale("log")
     axes.set_xticks(ticks := [10_000, 30_000, 100_000, 300_000], [f"{tick:,}" for tick in ticks])
     axes.minorticks_off()
