@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 import distill
-from distill.data.held_out import sentence_key
 from distill.formats.folders import read_config
 from distill.teaching.label_cache import LabelCache
 from distill.ud.conllu import read_conllu
@@ -77,7 +76,8 @@ def test_held_out_sentences_in_running_text_are_not_labelled(tiny_run, tmp_path,
     labels = distill.label(teacher=tiny_run, corpus=tmp_path / "text.txt", out=tmp_path / "labels")
     cache = LabelCache.open(labels, read_config(tiny_run / "teacher").identity)
     labelled = "".join(form for forms in cache.sentences("corpus") for form in forms)
-    assert sentence_key(labelled) == sentence_key(new)  # a segmenter may cut off a lone quote
+    # The segmenter may cut a quotation mark off a held-out sentence.
+    assert labelled.strip('"') == new.replace(" ", "")
 
 
 def test_a_treebank_in_another_language_than_the_teachers_is_refused(
