@@ -109,7 +109,8 @@ def _plot(rows: list[Row], path: Path) -> None:
     axes = figure.subplots()
     axes.axhline(0, color=FAINT, linestyle="--", linewidth=1)
     by_size = sorted(rows, key=itemgetter("training_words"))
-    sides = cycle([(6, "left"), (-6, "right")])  # or the names of close neighbours would overlap
+    # Names stand to the right and to the left of their points in turn, so that they do not overlap.
+    sides = cycle([(6, "left"), (-6, "right")])
     for row, (shift, alignment) in zip(by_size, sides, strict=False):
         place = row["training_words"], row["lead"]
         axes.plot(*place, marker="o", color=STRONG)

@@ -96,8 +96,11 @@ def _without_repeats(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _shuffled(lines: Iterable[str], rng: random.Random, *, favour_long: bool) -> Iterator[str]:
-    """Each line waits for a random time. The greater its weight, the shorter that tends to be."""
-    waiting: list[tuple[float, str]] = []
+    """Shuffle in a bounded buffer, from which each line is drawn in proportion to its weight.
+
+    For that, a line waits for an exponentially distributed time, whose rate is its weight.
+    """
+    waiting: list[tuple[float, str]] = []  # a heap, by the time at which a line is due
     now, n_characters = 0.0, 0
     for line in lines:
         weight = min(len(line), _LONG_LINE) ** 3 if favour_long else 1

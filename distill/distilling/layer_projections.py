@@ -1,4 +1,4 @@
-"""Where the layer loss's projections start. From zero, they would guide a student only later."""
+"""First values for the layer loss's projections. At zero, they give a student no gradient."""
 
 from collections.abc import Sequence
 
