@@ -12,7 +12,6 @@ import numpy as np
 
 from distill.adapting.extending import ExtendedModel
 from distill.data.held_out import HeldOut
-from distill.formats.folders import LabelSets
 from distill.model.checkpoint import Checkpoint
 from distill.runtime.enhanced.targets import GRAPH_FIELDS
 from distill.teaching.labeller import Labeller
@@ -43,7 +42,7 @@ class CorrectionChunks:
         n_chunks = math.ceil(len(examples) / _CHUNK_SENTENCES)
         self._chunks = [examples[number::n_chunks] for number in range(n_chunks)]
         self._labeller = Labeller(start)
-        self._labels = extended.model.config.labels
+        self._extended = extended
         targets = join_targets([example.targets for example in examples])
         self._weights = {task: _is_gap(targets, task).mean() ** 2 for task in word_tasks(targets)}
         if extended.model.config.changes_language:  # a tree is needed, even if the user has none
@@ -61,7 +60,7 @@ class CorrectionChunks:
     def _filled(self, examples: list[Example]) -> list[Example]:
         forms = [example.forms for example in examples]
         targets = join_targets([example.targets for example in examples]).copy()
-        predicted = _label(self._labeller, forms, self._labels)
+        predicted = _label(self._labeller, forms, self._extended)
         lacks_head = _is_gap(targets, "head")
         same_head = targets["head"]["classes"][:, 0] == predicted["head"]["classes"][:, 0]
         for task, weight in self._weights.items():
@@ -103,7 +102,7 @@ class ReplayChunks:
         forms = self.forms(number)
         if not forms:
             return []
-        targets = _label(self._labeller, forms, self._extended.model.config.labels)
+        targets = _label(self._labeller, forms, self._extended)
         for task, is_obsolete in self._extended.is_obsolete.items():
             is_masked = is_obsolete[targets[task]["classes"][:, 0]]
             targets[task]["probabilities"][is_masked] = 0
@@ -116,10 +115,13 @@ def _is_gap(targets: np.ndarray, task: str) -> np.ndarray:
     return targets[task]["probabilities"][:, 0] == 0
 
 
-def _label(labeller: Labeller, forms: Sequence[Sequence[str]], labels: LabelSets) -> np.ndarray:
-    """The start model's targets, laid out for the extended model's `labels`. New tasks get none."""
+def _label(
+    labeller: Labeller, forms: Sequence[Sequence[str]], extended: ExtendedModel
+) -> np.ndarray:
+    """The start model's targets, laid out for `extended`. New and redefined tasks get none."""
     predicted = join_targets([example.targets for example in labeller.label(forms)])
-    targets = np.zeros(len(predicted), target_type(labels))
+    targets = np.zeros(len(predicted), target_type(extended.model.config.labels))
     for task in set(predicted.dtype.names or ()) & set(targets.dtype.names or ()):
-        targets[task] = predicted[task]
+        if task not in extended.redefined:
+            targets[task] = predicted[task]
     return targets

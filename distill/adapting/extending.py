@@ -43,6 +43,8 @@ class ExtendedModel:
     examples: list[Example]  # values that the user left out have no target
     # By task, for each of the start model's classes, whether the user replaces it by new ones.
     is_obsolete: dict[str, np.ndarray]
+    # The keys of MISC that have new values. The start model would teach that no word has those.
+    redefined: frozenset[str]
 
     @classmethod
     def of(
@@ -95,6 +97,11 @@ class ExtendedModel:
                 for task, by_gold in confusions.items()
                 if task != "lemma"
             },
+            frozenset(
+                key.name
+                for key in key_tasks(start.config.labels)
+                if config.labels[key.name] != start.config.labels[key.name]
+            ),
         )
 
 

@@ -144,8 +144,8 @@ def write_parser(
 def write_card(config: ModelConfig, folder: Path) -> None:
     """The last step of a parser's folder. It writes the config too, with the final scores."""
     write_config(config, folder)
-    dictionaries = [name for one in Lexicon.load(folder).dictionaries for name in one.names]
-    card = model_card(config, folder_size_mib(folder), dictionaries)
+    dictionaries = (name for one in Lexicon.load(folder).dictionaries for name in one.names)
+    card = model_card(config, folder_size_mib(folder), list(dict.fromkeys(dictionaries)))
     (folder / CARD).write_text(card, encoding="utf-8", newline="\n")
     write_config(config, folder)  # again, for the card's checksum
     (folder / CARD).touch()  # a config that is newer than all other files counts as edited

@@ -59,13 +59,14 @@ class JobRequest(BaseModel):
             "command": self.command,
             "--seed": self.seed,
             "--split": self.split,
+            # Before the keys, since another start model may bring keys of its own.
+            "MODEL" if self.command == "adapt" else "--start": self.start,
             "--misc": self.misc,
             "--entities": self.entities,
             "--helper": self.helpers,
             "--dictionary": self.dictionary,
             "--treebank": self.treebank,
             "--teacher": self.teacher,
-            "MODEL" if self.command == "adapt" else "--start": self.start,
             "--corpus": self.segmenter_corpora,
         }
 

@@ -54,7 +54,7 @@ def test_a_card_gives_each_generations_labelling_once(tiny_run, tmp_path):
 
 def card_of(pretrained="FacebookAI/roberta-base", **treebank):
     config = read_config(find_model("en-tiny"))
-    record = config.treebank.model_copy(update=treebank)
+    record = config.treebank.model_copy(update={"entities": None} | treebank)
     changes = {"pretrained": pretrained, "treebank": record, "earlier_rounds": []}
     return ModelCard(model_card(config.model_copy(update=changes), 1))
 
