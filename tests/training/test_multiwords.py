@@ -164,6 +164,15 @@ def test_typos_make_no_token_ambiguous():
     assert not rules.ambiguous and rules.split("its") is None
 
 
+def test_a_typo_is_split_only_if_it_is_far_rarer_than_what_was_meant():
+    train = [multiword("dont", "do nt"), multiword("bakers", "baker s")]
+    for typo, meant in zip(train, ["n't", "'s"], strict=True):
+        typo.words[1].misc = f"CorrectForm={meant}"
+    lines = ["I don\u2019t know the baker's wife."] * 10 + ["Bakers get up early."] * 3
+    rules = learn_multiword_rules(train, lines=lines)
+    assert rules.split("dont") == ["do", "nt"] and rules.split("bakers") is None
+
+
 def test_corrections_that_agree_leave_a_token_ambiguous_and_others_settle_it(french):
     def after(correction):
         splitter = TokenSplitter(corrected_multiword_rules(french, [tagged(correction)]))

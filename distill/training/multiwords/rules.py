@@ -15,6 +15,7 @@ from distill.runtime.segmenting.multiwords import (
 from distill.runtime.word_list import NO_WORD_LIST, Case, WordList
 from distill.training.multiwords.ambiguity import learn_ambiguous_tokens
 from distill.training.multiwords.clitics import words_by_dictionary
+from distill.training.multiwords.typos import doubtful_typos
 from distill.ud.sentence import Sentence, Token
 
 _MIN_STEMS = 2  # an ending is trusted once this many different tokens are cut at it,
@@ -38,6 +39,9 @@ def learn_multiword_rules(
         # An abbreviation stands for many things: German "z." for "zum", "zur" or a first name.
         if key.endswith(".") and "".join(words) != key:
             usual[key] = [key]
+    for key in doubtful_typos(sentences, lines):
+        if len(usual[key]) > 1:
+            del usual[key]
     if dictionary:
         usual = words_by_dictionary(sentences, lines, word_list, dictionary) | usual
     for key, words in _contractions_by_analogy(sentences).items():
