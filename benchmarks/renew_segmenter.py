@@ -4,7 +4,7 @@ python benchmarks/renew_segmenter.py PARSER --treebank T [--corpus C]... --work 
 
 The segmenter is trained in --work, unless one is there already, so parsers can share it. A parser
 of format 1 gets a new lexicon too, and a dictionary replaces any that it had. The new parser is
-scored on the treebank's test set.
+scored on the treebank's test set, and on that of its --entities.
 """
 
 import argparse
@@ -18,8 +18,10 @@ from distill.base.writing import build_folder
 from distill.data.corpus import Corpus
 from distill.data.dictionary import Dictionary
 from distill.data.dictionary_learning import with_dictionary
+from distill.data.entities import Entities
+from distill.data.own_labels import with_own_labels
 from distill.data.treebank import Treebank, load_treebank
-from distill.formats.finding import find_model
+from distill.formats.finding import find_any_teacher, find_model
 from distill.formats.folders import (
     GRAPH,
     TOKENIZER,
@@ -36,7 +38,7 @@ from distill.runtime.accuracy import accuracy, raw_accuracy
 from distill.runtime.labels import annotation_of
 from distill.runtime.lemmas.lexicon import Lexicon
 from distill.runtime.word_list import WordList
-from distill.training.finishing import scored_split
+from distill.training.finishing import scored_split, scored_treeless
 from distill.training.segmenter.training import train_segmenter
 from distill.training.workspace import Workspace
 
@@ -59,6 +61,8 @@ def main() -> None:
     options.add_argument("--treebank", required=True)
     options.add_argument("--corpus", action="append", default=[])
     options.add_argument("--dictionary", action="append", default=[])
+    options.add_argument("--entities", action="append", default=[])
+    options.add_argument("--start", help="a teacher with a segmenter to learn from, such as multi")
     options.add_argument("--work", type=Path, required=True)
     options.add_argument("--out", type=Path, required=True)
     options.add_argument("--epochs", type=int, default=TeacherRecipe.load().segmenter_epochs)
@@ -71,9 +75,12 @@ def main() -> None:
     treebank = load_treebank([given.treebank], split=record.split_shares, seed=record.split_seed)
     if not lexicon.has_word_list and treebank.fingerprint != record.fingerprint:
         options.error(f"the parser was not trained on {given.treebank}")
+    treebank = with_own_labels(treebank, entities=Entities.load(given.entities, encoding=None))
     treebank = replace(treebank, dictionary=Dictionary.load(given.dictionary, encoding=None))
     corpus = Corpus(given.corpus, config.seed, None)
-    train_segmenter(treebank, corpus, Workspace(given.work), epochs=given.epochs, seed=config.seed)
+    start = find_any_teacher(given.start)[0] if given.start else None
+    work = Workspace(given.work)
+    train_segmenter(treebank, corpus, work, epochs=given.epochs, seed=config.seed, start=start)
     if lexicon.has_word_list:  # it may hold the words of earlier treebanks too
         lexicon = lexicon.with_word_list_from(given.work)
     else:
@@ -91,7 +98,8 @@ def main() -> None:
         lexicon.save(folder)
         write_config(config, folder)
         parser, gold = distill.load(folder), scored_split(treebank)[1]
-        config.scores, config.raw_scores = accuracy(parser, gold), raw_accuracy(parser, gold)
+        config.scores = accuracy(parser, gold, scored_treeless(treebank))
+        config.raw_scores = raw_accuracy(parser, gold)
         write_card(config, folder)
 
 
