@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import distill
@@ -44,6 +46,9 @@ def test_a_card_gives_every_rounds_commands_credits_and_sources(name):
         assert f"annotated by {training.treebank.contributors}" in card
         for corpus in (*training.corpora, *config.segmenter_corpora):
             assert f"- `{corpus}`: " in sources
+    dictionaries = re.findall(r"[\w-]+\.tsv", card.partition("- Dictionary: ")[2].splitlines()[0])
+    assert len(dictionaries) == len(set(dictionaries))
+    assert all(f"`{name}`" in sources for name in dictionaries)
 
 
 @pytest.mark.parametrize("name", ["en", "en-tiny"])
@@ -59,6 +64,13 @@ def test_the_english_parsers_parse_english(name):
         ("car", "car", "NOUN", 4, "4:obl:in"),
         (".", ".", "PUNCT", 4, "4:punct"),
     ]
+
+
+@pytest.mark.parametrize("name", ["en", "en-tiny"])
+def test_an_english_word_is_not_taken_for_a_misspelled_contraction(name):
+    [sentence] = distill.load(name).parse("She lets the travelers, plumbers and bakers in.")
+    assert not sentence.multiword_tokens
+    assert distill.load(name).parse("I dont know.")[0].forms == ["I", "do", "nt", "know", "."]
 
 
 @pytest.mark.parametrize("name", ["nl", "nl-tiny"])
@@ -114,6 +126,8 @@ def test_an_address_is_its_own_lemma(name):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("en", "Yesterday Maria Okafor moved to Boston."),
+        ("en-tiny", "Yesterday Maria Okafor moved to Boston."),
         ("sv", "I går flyttade Karin Berg till Malmö."),
         ("pt", "Ontem a Joana Silva chegou a Coimbra."),
     ],

@@ -16,6 +16,7 @@ from distill.model.checkpoint import Checkpoint
 from distill.model.network import Network
 from distill.model.reopening import reopen, with_classes
 from distill.reporting.model_card import model_card
+from distill.runtime.tasks import ENTITIES
 from distill.training.gpu_batches import unstated_keys
 from distill.training.workspace import Workspace
 from tests import tiny
@@ -33,7 +34,9 @@ def go_on(teacher, start, out, **settings):
 def columns(model, sentences):
     parsed = model.parser().reannotate(sentences)
     return [
-        (w.lemma, w.upos, w.xpos, w.feats, w.head, w.deprel, w.deps) for one in parsed for w in one
+        (w.lemma, w.upos, w.xpos, w.feats, w.head, w.deprel, w.deps, w.misc)
+        for one in parsed
+        for w in one
     ]
 
 
@@ -50,6 +53,8 @@ def test_new_and_reordered_classes_leave_a_parsers_answers(dev_sentences, label_
         task: [classes[0], "new", *classes[:0:-1]] for task, classes in model.config.labels.items()
     }
     labels["lemma"] = [*model.config.labels["lemma"], model.config.labels["lemma"][-1] + " "]
+    outside, *tags = model.config.labels[ENTITIES.name]  # these come in pairs
+    labels[ENTITIES.name] = [outside, "B-NEW", "I-NEW", *tags[2:], *tags[:2]]
     config = model.config.model_copy(update={"labels": labels})
     network = with_classes(model.network, model.config.labels, config, {"upos": {"new": "NOUN"}})
     changed = replace(model, config=config, network=network)

@@ -16,7 +16,7 @@ from tests import tiny
 
 RECORDS = [
     {"id": "=r1", "text": 'I don\'t know, "Zoë" said (twice).  NA is null.'},
-    {"id": "007", "text": "Mary likes tea and John coffee; @kim -- not."},
+    {"id": "007", "text": "Mary likes tea and John coffee, but @kim -- not."},
 ]
 
 

@@ -181,8 +181,12 @@ def test_another_components_entities_stay(component, with_entities):
     assert entities(doc) == [("ORG", "Weber"), ("LOC", "Ghana"), ("DATE", "today")]
 
 
-def test_a_parser_without_entities_leaves_them_unset(nlp):
-    assert not nlp("Anna Weber left.").has_annotation("ENT_IOB")
+def test_a_parser_without_entities_leaves_them_unset():
+    assert not load_spacy("nl-tiny", threads=1)("Anna Weber vertrok.").has_annotation("ENT_IOB")
+
+
+def test_the_english_pipeline_has_entities(nlp):
+    assert entities(nlp("Anna Weber left Boston.")) == [("PER", "Anna Weber"), ("LOC", "Boston")]
 
 
 def test_english_noun_chunks(nlp, component):

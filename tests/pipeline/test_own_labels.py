@@ -85,7 +85,7 @@ def test_report_agrees_with_evaluate_and_scores_no_key_that_a_model_only_copies(
     test = run / "student" / "treebank" / "test.conllu.gz"
     distill.parse_files(run, test, out=tmp_path / "parsed.conllu")
     scores = distill.evaluate(test, tmp_path / "parsed.conllu")
-    shown = cli("report", "en-tiny", run, "--test", test, "--format", "json").out
+    shown = cli("report", "nl-tiny", run, "--test", test, "--format", "json").out
     released, ours = json.loads(shown)
     assert {name for name in scores if "_" in name} == METRICS
     assert all(released[name] is None and ours[name] == scores[name] for name in METRICS)
@@ -120,7 +120,7 @@ def test_a_start_model_and_a_sweep_get_the_teachers_keys_and_entities(
 
 
 @pytest.mark.slow
-def test_a_released_parser_learns_entities_from_them_alone_and_then_a_key(given, tmp_path):
+def test_a_released_parser_learns_other_entities_from_them_alone_and_then_a_key(given, tmp_path):
     brief = {"settings": {"epochs": 3}}
     first = distill.adapt("en-tiny", entities=given["entities"], **brief, out=tmp_path / "first")
     before, after = json.loads((first / "report.json").read_text("utf-8"))

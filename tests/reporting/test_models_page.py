@@ -26,7 +26,13 @@ STORED = Path(__file__).parents[1] / "promises" / "stored" / "format-1"
 
 def made_up_result(name, size_mib, timings, *, layers, hidden, **scores):
     config = read_config(find_model(name))
-    shape = {"layers": layers, "groups": layers, "hidden": hidden, "inner": 768}
+    shape = {
+        "layers": layers,
+        "groups": layers,
+        "hidden": hidden,
+        "attention": hidden,
+        "inner": 768,
+    }
     config.encoder = config.encoder.model_copy(update=shape)
     speed = Speed(timings, n_words=1000, n_sentences=50, threads=1, hardware="Abacus 9")
     scores = dict.fromkeys(METRICS, 100.0) | scores
