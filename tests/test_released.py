@@ -46,9 +46,10 @@ def test_a_card_gives_every_rounds_commands_credits_and_sources(name):
         assert f"annotated by {training.treebank.contributors}" in card
         for corpus in (*training.corpora, *config.segmenter_corpora):
             assert f"- `{corpus}`: " in sources
-    dictionaries = re.findall(r"[\w-]+\.tsv", card.partition("- Dictionary: ")[2].splitlines()[0])
+    dictionary_line = card.partition("- Dictionary: ")[2].splitlines()[0]
+    dictionaries = re.findall(r"[\w-]+\.tsv", dictionary_line)
     assert len(dictionaries) == len(set(dictionaries))
-    assert all(f"`{name}`" in sources for name in dictionaries)
+    assert all(f"`{dictionary}`" in sources for dictionary in dictionaries)
 
 
 @pytest.mark.parametrize("name", ["en", "en-tiny"])

@@ -53,7 +53,8 @@ def test_new_and_reordered_classes_leave_a_parsers_answers(dev_sentences, label_
         task: [classes[0], "new", *classes[:0:-1]] for task, classes in model.config.labels.items()
     }
     labels["lemma"] = [*model.config.labels["lemma"], model.config.labels["lemma"][-1] + " "]
-    outside, *tags = model.config.labels[ENTITIES.name]  # these come in pairs
+    # Each B- tag must stay before its I- tag, so entity tags are added and moved in pairs.
+    outside, *tags = model.config.labels[ENTITIES.name]
     labels[ENTITIES.name] = [outside, "B-NEW", "I-NEW", *tags[2:], *tags[:2]]
     config = model.config.model_copy(update={"labels": labels})
     network = with_classes(model.network, model.config.labels, config, {"upos": {"new": "NOUN"}})
